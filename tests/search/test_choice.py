@@ -29,6 +29,19 @@ def test_the_choice_follows_the_real_dimension(make, expected, rng):
     assert type(Backends(make(rng), EUCLIDEAN, "widest").best_for(1000, TEN, None)).__name__ == expected
 
 
-def test_a_first_tiny_job_builds_nothing(rng):
-    backends = Backends(rng.normal(size=(2000, 16)), EUCLIDEAN, "widest")
-    assert [type(backends.best_for(1, TEN, None)).__name__ for _ in range(2)] == ["Direct", "Scan"]
+def chosen(backends, *jobs):
+    return [type(backends.best_for(queries, TEN, None)).__name__ for queries in jobs]
+
+
+def test_nothing_is_built_until_it_would_have_paid(rng):
+    backends = Backends(rng.normal(size=(20_000, 16)), EUCLIDEAN, "widest")
+    assert chosen(backends, 50, 1, 1, 100, 1) == ["Direct"] * 3 + ["Scan"] * 2
+
+
+def test_single_queries_soon_get_an_index(rng):
+    assert chosen(Backends(rng.normal(size=(20_000, 3)), EUCLIDEAN, "widest"), *[1] * 10)[-1] == "Tree"
+
+
+def test_a_tiny_job_never_needs_an_index(rng):
+    backends = Backends(rng.normal(size=(200, 3)), EUCLIDEAN, "widest")
+    assert chosen(backends, 1000, 1) == ["Tree", "Direct"]

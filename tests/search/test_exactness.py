@@ -1,16 +1,25 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import Index
+from nearkin.search import choice
 from nearkin.search.scan import sweep
 from tests.search import oracle
 from tests.search.shapes import SHAPES, rows_and_queries
 
-backends = pytest.mark.parametrize("backend", ["scan", "tree", "auto"])
+backends = pytest.mark.parametrize("backend", ["scan", "tree", "auto", "direct"], indirect=True)
+
+
+@pytest.fixture
+def backend(request, monkeypatch):
+    if request.param != "direct":
+        return request.param
+    monkeypatch.setattr(choice, "_TINY_JOB", np.inf)
+    return "auto"
 
 
 def assert_same(answer, expected):
@@ -33,6 +42,7 @@ def test_answers_are_those_of_a_direct_computation(backend, shape, rows, columns
 
 
 @backends
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_any_small_table(backend, data):
     values = st.sampled_from([0.0, -0.0, 1.0, 2.0]) | st.floats(-1e6, 1e6).map(lambda x: round(x, 3))
@@ -99,6 +109,18 @@ def test_neighbourhoods_count_copies_and_leave_rows_out(backend, rng):
     expected = (distances <= np.sort(distances)[:, 8:9] * (1 + 1e-9)).sum(axis=1)
     assert_array_equal(np.add.reduceat(found.counts, found.starts[:-1]), expected)
     assert found.counts.min() > 0
+
+
+@pytest.mark.parametrize("share", [0.1, 0.9])
+def test_wide_copies_are_found_and_the_given_rows_stay_as_they_are(share, rng):
+    X = rng.normal(size=(300, 40))
+    X[:, :10] = X[:, :10].round()
+    X[rng.random(300) < share] = X[0]
+    given = X.copy()
+    index = Index(given)
+    assert len(index.points) == len(np.unique(X, axis=0))
+    assert_array_equal(index.points_of(np.arange(300)), X)
+    assert_array_equal(given, X)
 
 
 def test_a_million_copies_are_one_site():

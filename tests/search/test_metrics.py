@@ -46,6 +46,7 @@ def test_each_metric_dense_and_sparse(metric, parameters, rng):
     assert_nearest(Index(sparse.csr_array(X), metric, **parameters), sparse.coo_matrix(Q), distances)
     if metric not in ("canberra", "braycurtis"):
         assert_array_equal(Index(X, metric, "tree", **parameters).nearest(Q, 12), scanned)
+        assert_array_equal(Index(X, metric, **parameters).nearest(Q[:3], 12), np.array(scanned)[:, :3])
         assert not Index(X, metric, **parameters).nearest(X[:50], 1)[0].any()
 
 

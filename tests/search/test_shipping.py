@@ -109,4 +109,4 @@ def test_other_cpus_give_the_same_answers(cpu, features):
         "-k",
         chosen,
     ]
-    assert "44 passed" in run(*arguments, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features).stdout
+    assert "66 passed" in run(*arguments, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features).stdout

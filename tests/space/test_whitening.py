@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy.spatial.distance import pdist
 
 from tests.space.building import fitted
@@ -37,3 +38,10 @@ def test_every_row_of_a_long_table_counts(rng):
     matrix = np.c_[rng.normal(size=10_000), np.arange(10_000) == 9_999]
     points = fitted(matrix, "mahalanobis").coordinates(matrix)
     np.testing.assert_allclose(np.cov(points.T, bias=True), np.eye(2), atol=1e-9)
+
+
+@pytest.mark.parametrize("thinness", [1e-2, 1e-4, 1e-6])
+def test_a_thin_direction_keeps_its_digits(thinness, rng):
+    matrix = rng.normal(size=(50, 3))
+    squeezed = matrix @ [[1, 1, 0], [0, thinness, 0], [0, 0, 1]]
+    np.testing.assert_allclose(distances(squeezed), mahalanobis(matrix), rtol=1e-8)

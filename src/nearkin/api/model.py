@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nearkin.model import explanation, storage
 from nearkin.model.plain import to_plain
 from nearkin.model.predictor import MOST_LISTED, Predictor
+from nearkin.model.shifts import FEWEST_ROWS
 from nearkin.study import results
 from nearkin.study.record import record_of
 from nearkin.tables.options import ReadOptions
@@ -96,9 +97,10 @@ class Model:
 
         Warns when a whole column has shifted since training.
         """
-        shifts = self.predictor.watch_shifts()
-        predictions = self.predictor.predict(self._read(rows, reading), shifts)
-        for sentence in shifts.warnings():
+        table = self._read(rows, reading)
+        shifts = self.predictor.watch_shifts() if len(table) >= FEWEST_ROWS else None
+        predictions = self.predictor.predict(table, shifts)
+        for sentence in shifts.warnings() if shifts else ():
             warnings.warn(sentence, stacklevel=2)
         return like(predictions, rows)
 

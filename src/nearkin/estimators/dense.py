@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.finite import all_finite
 
 
 def is_plain(X: Any, ndim: int = 2) -> bool:
@@ -13,8 +14,13 @@ def is_plain(X: Any, ndim: int = 2) -> bool:
     return type(X) is np.ndarray and X.ndim == ndim and X.size > 0 and X.dtype.kind in "fiub"
 
 
-def _is_clean(X: Any, ndim: int = 2) -> bool:
-    return is_plain(X, ndim) and X.dtype == np.float64 and bool(np.isfinite(X).all())
+def _is_clean(X: Any, ndim: int = 2, allow_nan: bool = False) -> bool:
+    return is_plain(X, ndim) and X.dtype == np.float64 and all_finite(X, allow_nan)
+
+
+def _validated(estimator: Any, X: Any, allow_nan: bool, **checks: Any) -> Floats:
+    finite = "allow-nan" if allow_nan else True
+    return np.asarray(validate_data(estimator, X, dtype=np.float64, ensure_all_finite=finite, **checks))
 
 
 def _record_columns(estimator: Any, X: Floats) -> None:
@@ -30,18 +36,18 @@ def checked_pairs(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
     return X, np.asarray(y, np.float64)
 
 
-def checked_rows(estimator: Any, X: Any, least: int) -> Floats:
-    if _is_clean(X) and len(X) >= least:
+def checked_rows(estimator: Any, X: Any, least: int, allow_nan: bool = False) -> Floats:
+    if _is_clean(X, 2, allow_nan) and len(X) >= least:
         _record_columns(estimator, X)
         return np.asarray(X)
-    return np.asarray(validate_data(estimator, X, dtype=np.float64, ensure_min_samples=least))
+    return _validated(estimator, X, allow_nan, ensure_min_samples=least)
 
 
-def checked_queries(estimator: Any, X: Any) -> Floats:
-    if not (_is_clean(X) and fits_unnamed(estimator, X)):
-        check_is_fitted(estimator)
-        X = validate_data(estimator, X, dtype=np.float64, reset=False)
-    return np.asarray(X)
+def checked_queries(estimator: Any, X: Any, allow_nan: bool = False) -> Floats:
+    if _is_clean(X, 2, allow_nan) and fits_unnamed(estimator, X):
+        return np.asarray(X)
+    check_is_fitted(estimator)
+    return _validated(estimator, X, allow_nan, reset=False)
 
 
 def fits_unnamed(estimator: Any, X: Floats) -> bool:

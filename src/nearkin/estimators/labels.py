@@ -26,6 +26,10 @@ def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tu
             ) from None
         classes = np.fromiter(code_of, object)
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int64, len(listed))
+    elif labels.dtype.kind in "biu" and len(labels) and 0 <= labels.min() <= labels.max() < len(labels):
+        numbers = labels.astype(np.int64)
+        present = np.bincount(numbers) > 0
+        classes, codes = present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1).take(numbers)
     else:
         classes, codes = np.unique(labels, return_inverse=True)
     for label in classes.tolist() if classes.dtype.kind in "fOM" else ():

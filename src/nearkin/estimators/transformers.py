@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from nearkin.estimators.base import check_choice
+from nearkin.estimators.dense import checked_queries, checked_rows
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.space.encoding import Encoding
@@ -37,21 +39,19 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Floats:
         """The coordinates of the rows of `X`. A data frame's columns are matched by name."""
-        check_is_fitted(self)
-        if self._typed:
-            matrix = read_table(self._as_table(X, reset=False)).matrix(self.columns_)
-        else:
-            matrix = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        if not vars(self).get("_typed"):
+            return self._coordinates(checked_queries(self, X, allow_nan=True))
+        return self._coordinates(read_table(self._as_table(X, reset=False)).matrix(self.columns_))
+
+    def _coordinates(self, matrix: Floats) -> Floats:
         return self.space_.coordinates(matrix)
 
     def _read(self, X: Any) -> Floats:
         self._typed = hasattr(X, "columns") or _holds_text(X)
         if not self._typed:
-            matrix = validate_data(
-                self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2
-            )
-            self.columns_ = [Column(f"x{number}", "number") for number in range(matrix.shape[1])]
-            return np.asarray(matrix)
+            matrix = checked_rows(self, X, 2, allow_nan=True)
+            self.columns_ = list(map(_numbered_column, range(matrix.shape[1])))
+            return matrix
         table = read_table(self._as_table(X, reset=True))
         self.columns_ = table.infer_all(table.names)
         return table.matrix(self.columns_)
@@ -106,7 +106,22 @@ class _Encoder(_Metric):
         return outputs
 
 
-class TableEncoder(_Encoder):
+class _Unsupervised(_Metric):
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self._fit_matrix(self._read(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Reads `X` only once."""
+        matrix = self._read(X)
+        return self._fit_matrix(matrix)._coordinates(matrix)
+
+    def _fit_matrix(self, matrix: Floats) -> Self:
+        return self._fit(
+            Training(matrix, self.columns_, column_weights=getattr(self, "column_weights", None))
+        )
+
+
+class TableEncoder(_Unsupervised, _Encoder):
     """The standard metric: an indicator for each category, and every column scaled to variance one.
 
     Constant columns are dropped. A missing number stands at the mean, beside an indicator that it is
@@ -127,19 +142,8 @@ class TableEncoder(_Encoder):
     def __init__(self, column_weights: Mapping[str, float] | None = None) -> None:
         self.column_weights = column_weights
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._fit_matrix(self._read(X))
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Reads `X` only once."""
-        matrix = self._read(X)
-        return self._fit_matrix(matrix).space_.coordinates(matrix)
-
-    def _fit_matrix(self, matrix: Floats) -> Self:
-        return self._fit(Training(matrix, self.columns_, column_weights=self.column_weights))
-
-
-class Whitener(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[misc]
+class Whitener(ClassNamePrefixFeaturesOutMixin, _Unsupervised):  # type: ignore[misc]
     """Mahalanobis distance. A column that is a combination of others changes no distance.
 
     >>> Whitener().fit_transform([[0, 0, 0], [1, 0, 1], [0, 1, 1], [3, 3, 6]]).shape
@@ -147,10 +151,6 @@ class Whitener(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[misc]
     """
 
     _metric = "mahalanobis"
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        matrix = self._read(X)
-        return self._fit(Training(matrix, self.columns_))
 
 
 class MutualInformationScaler(_Encoder):
@@ -179,10 +179,9 @@ class MutualInformationScaler(_Encoder):
             warnings.warn(note, stacklevel=2)
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def _coordinates(self, matrix: Floats) -> Floats:
         """A constant column stays, as zeros, so that an array of numbers keeps its shape."""
-        points = super().transform(X)
-        return np.insert(points, self._gaps()[0], 0, axis=1)
+        return np.insert(self.space_.coordinates(matrix), self._gaps()[0], 0, axis=1)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
         names = super().get_feature_names_out(input_features)
@@ -236,6 +235,11 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[m
                 n_jobs=self.n_jobs,
             )
         )
+
+
+@cache
+def _numbered_column(number: int) -> Column:
+    return Column(f"x{number}", "number")
 
 
 def _holds_text(X: Any) -> bool:

@@ -42,8 +42,7 @@ class CountDensity:
     def __init__(self, X: Floats, k: int, n_jobs: int | None = None) -> None:
         check_k(k, len(X), leaving_out=False)
         self._k, self._index = int(k), Index(X, n_jobs=n_jobs)
-        _, starts, rows = self._index.copies
-        self._counts, self._points = np.diff(starts), X[rows[starts[:-1]]]
+        self._counts = np.diff(self._index.copies.starts)
         if len(self._counts) == 1:
             raise InputError("All the rows are the same, so they have no density. At least two must differ.")
 
@@ -53,7 +52,7 @@ class CountDensity:
 
     @cached_property
     def _distinct(self) -> Index:
-        return Index(self._points, n_jobs=self._index.n_jobs)
+        return Index(self._index.points, n_jobs=self._index.n_jobs)
 
     def _of_batch(self, queries: Floats) -> Floats:
         found = self._index.neighbours(queries, self._k)

@@ -50,12 +50,12 @@ class Outcomes(NamedTuple):
         if copies is None or len(copies.starts) > len(codes):
             return cls(np.arange(len(codes) + 1), codes, weights, weights, n_classes, _NO_REMAINDERS)
         sites, n_sites = copies.site_of_row, len(copies.starts) - 1
-        keys, cells = np.unique(sites * n_classes + codes, return_inverse=True)
-        totals, other_totals = sum_groups(cells, len(keys), weights)
+        starts, (cells, columns) = np.empty(n_sites + 1, np.int64), np.empty((2, len(codes)), np.int64)
+        _number_cells(copies, codes, np.full(n_classes, -1), starts, cells, columns)
+        totals, other_totals = sum_groups(cells, starts[-1], weights)
         masses, other_masses = sum_groups(sites, n_sites, weights)
-        starts = np.searchsorted(keys, np.arange(n_sites + 1) * n_classes)
-        remainders = Remainders(sites, other_masses, cells, other_totals[:, None].copy())
-        return cls(starts, keys % n_classes, totals, masses, n_classes, remainders)
+        remainders = Remainders(sites, other_masses, cells, other_totals.reshape(-1, 1))
+        return cls(starts, columns[: starts[-1]], totals, masses, n_classes, remainders)
 
     @classmethod
     def of_values(cls, copies: Copies | None, values: ArrayLike, weights: ArrayLike | None = None) -> Self:
@@ -72,6 +72,22 @@ class Outcomes(NamedTuple):
         starts = np.arange(0, totals.size + 1, n_outputs)
         columns = np.arange(totals.size) % n_outputs
         return cls(starts, columns, totals.ravel(), masses, n_outputs, remainders)
+
+
+@lean_kernel
+def _number_cells(
+    copies: Copies, codes: Ints, latest_cells: Ints, starts: Ints, cells: Ints, columns: Ints
+) -> None:
+    """Give each site a cell for every class among its rows."""
+    count = starts[0] = 0
+    for site in range(len(starts) - 1):
+        for place in range(copies.starts[site], copies.starts[site + 1]):
+            row = copies.rows[place]
+            if latest_cells[codes[row]] < starts[site]:
+                latest_cells[codes[row]], columns[count] = count, codes[row]
+                count += 1
+            cells[row] = latest_cells[codes[row]]
+        starts[site + 1] = count
 
 
 def _row_masses(weights: ArrayLike | None, n_rows: int) -> Floats:

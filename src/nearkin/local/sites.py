@@ -27,8 +27,7 @@ class Sites:
             self.points, self.line_sites = values.reshape(-1, 1), np.arange(len(values)).repeat(counts)
             self.line = values[self.line_sites]
         else:
-            self.of_row, starts, rows = self.index.copies
-            self.points = X.take(rows[starts[:-1]], axis=0)
+            self.of_row, self.points = self.index.copies.site_of_row, self.index.points
         ranges = np.ptp(self.points, axis=0)
         self.units: Floats = np.where(ranges > 0, ranges, np.inf)
 

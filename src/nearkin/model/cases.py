@@ -1,10 +1,12 @@
 """What a model knows of its table: the columns it uses, and the rows it stores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.space.features import count_slots
 from nearkin.tables.columns import Column
 
 
@@ -36,6 +38,14 @@ class Cases:
 
     def __len__(self) -> int:
         return len(self.outcomes)
+
+    def level_counts(self, columns: Sequence[Column]) -> dict[int, Ints]:
+        """For the place of each category among the `columns`, its `count_slots`."""
+        return {
+            place: count_slots(self.inputs[:, place], len(column.levels))
+            for place, column in enumerate(columns)
+            if column.kind == "category"
+        }
 
     def sample(self, size: int) -> Ints:
         """At most `size` rows, always the same ones."""

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.runtime.moments import extremes
+from nearkin.space.features import level_slots
 from nearkin.tables.columns import Column
 
 _MOST_NAMED = 3
@@ -14,20 +16,18 @@ _MOST_NAMED = 3
 class Doubts:
     """Knows which values the stored rows cover, and writes the `note` of rows that they do not."""
 
-    def __init__(self, columns: Sequence[Column], stored: Floats, far: float | None) -> None:
+    def __init__(
+        self, columns: Sequence[Column], stored: Floats, level_counts: dict[int, Ints], far: float | None
+    ) -> None:
         self._names = [f"column {column.name}" if column.numbered else column.name for column in columns]
-        self._mostly_given = np.array([np.count_nonzero(np.isnan(v)) <= len(v) / 2 for v in stored.T])
+        lowest, highest, missing, _ = extremes(stored)
+        self._mostly_given = missing <= len(stored) / 2
         self._far = np.inf if far is None else far
-        self._seen = {
-            place: _seen_levels(column, stored[:, place])
-            for place, column in enumerate(columns)
-            if column.kind == "category"
-        }
+        self._seen = {place: counts > 0 for place, counts in level_counts.items()}
         # A learned metric flattens beyond the stored range, so distance alone would miss such values.
-        lowest, highest = np.fmin.reduce(stored), np.fmax.reduce(stored)
         numbers = np.array([column.kind == "number" for column in columns])
-        with np.errstate(over="ignore"):
-            slack = np.where(numbers, highest - lowest, np.inf)
+        with np.errstate(over="ignore", invalid="ignore"):
+            slack = np.where(numbers & (lowest <= highest), highest - lowest, np.inf)
             self._lowest, self._highest = lowest - slack, highest + slack
 
     def notes(self, inputs: Floats, nearest: Floats) -> pl.Series:
@@ -40,6 +40,8 @@ class Doubts:
         far = nearest > self._far
         odd = (missing & self._mostly_given) | unseen | outside
         rows = np.flatnonzero(odd.any(axis=1) | missing.all(axis=1) | far)
+        if not len(rows):
+            return pl.Series("note", [None], pl.String).new_from_index(0, len(inputs))
         flags = np.column_stack([missing[rows], unseen[rows], outside[rows], far[rows]])
         packed = np.packbits(flags, axis=1)
         _, firsts, patterns = np.unique(
@@ -66,13 +68,3 @@ class Doubts:
         places = np.flatnonzero(which)
         names = ", ".join(self._names[place] for place in places[:_MOST_NAMED])
         return f"{names} and {len(places) - _MOST_NAMED} more" if len(places) > _MOST_NAMED else names
-
-
-def level_slots(codes: Floats) -> Ints:
-    """Category codes as indices from 0: missing, unseen, and then each level."""
-    return np.asarray(np.fmax(codes + 2, 0), np.int64)
-
-
-def _seen_levels(column: Column, stored: Floats) -> Bools:
-    """For each of `level_slots`, whether a stored row has it."""
-    return np.bincount(level_slots(stored), minlength=len(column.levels) + 2) > 0

@@ -14,8 +14,9 @@ from nearkin.model.notes import Doubts
 from nearkin.model.rule import Answers, Rule
 from nearkin.model.settings import Settings
 from nearkin.model.shifts import Bins, ShiftWatch, stored_bins
-from nearkin.runtime.arrays import Floats
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.search.rows import HandedOver
 from nearkin.space.space import Space
 from nearkin.tables.table import Table
 
@@ -41,7 +42,7 @@ class Predictor:
     def rule(self) -> Rule:
         cases = self.cases
         return Rule(
-            self.space.coordinates(cases.inputs, self.n_jobs),
+            HandedOver(self.space.coordinates(cases.inputs, self.n_jobs)),
             cases.outcomes,
             len(self.schema.classes),
             self.settings,
@@ -105,8 +106,12 @@ class Predictor:
 
     @cached_property
     def _doubts(self) -> Doubts:
-        return Doubts(self.schema.inputs, self.cases.inputs, self.settings.far)
+        return Doubts(self.schema.inputs, self.cases.inputs, self._level_counts, self.settings.far)
 
     @cached_property
     def _bins(self) -> list[Bins]:
-        return stored_bins(self.schema.inputs, self.cases)
+        return stored_bins(self.schema.inputs, self.cases, self._level_counts)
+
+    @cached_property
+    def _level_counts(self) -> dict[int, Ints]:
+        return self.cases.level_counts(self.schema.inputs)

@@ -15,6 +15,7 @@ from nearkin.model.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE, Neighbours
+from nearkin.search.rows import HandedOver
 
 _BATCH_ENTRIES = 1 << 19
 _FIRST_BATCH, _LARGEST_BATCH = 1 << 10, 1 << 16
@@ -49,7 +50,7 @@ class Rule:
 
     def __init__(
         self,
-        points: Floats,
+        points: Floats | HandedOver,
         outcomes: Ints | Floats,
         n_classes: int | None,
         settings: Settings,
@@ -58,9 +59,9 @@ class Rule:
         backend: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
-        self.points, self.n_classes, self.settings = points, n_classes or 0, settings
+        self.n_classes, self.settings = n_classes or 0, settings
         self.index = Index(points, backend=backend, n_jobs=n_jobs)
-        self._weights = np.ones(len(points)) if weights is None else weights / weights.mean()
+        self._weights = np.ones(len(outcomes)) if weights is None else weights / weights.mean()
         copies = self.index.copies
         if n_classes:
             self.outcomes = Outcomes.of_classes(copies, outcomes, n_classes, self._weights)
@@ -74,8 +75,8 @@ class Rule:
     def answer(self, points: Floats | None, *, leave_out: Ints | None = None) -> Answers:
         """Answer for `points`. None means the stored rows `leave_out` (default: all), each without itself."""
         if points is None:
-            leave_out = np.arange(len(self.points)) if leave_out is None else leave_out
-            points = self.points[leave_out]
+            leave_out = np.arange(len(self.index)) if leave_out is None else leave_out
+            points = self.index.points_of(leave_out)
         averages = np.empty((len(points), len(self.base)))
         codes, nearest = np.empty(len(points), np.int64), np.empty(len(points))
         for batch, neighbours in self._searches(points, leave_out):
@@ -157,10 +158,9 @@ class Rule:
         self, points: Floats, neighbours: Neighbours, weights: Floats, ridges: Sequence[float]
     ) -> Floats:
         """`weights` under the local linear correction, for each ridge."""
-        copies, masses = self.index.copies, self._masses(neighbours)
-        members, n_jobs = copies.rows[copies.starts[neighbours.sites]], self.index.n_jobs
+        index, masses, (starts, sites, *_) = self.index, self._masses(neighbours), neighbours
         return (
-            linear_weights(self.points, points, neighbours.starts, members, weights * masses, ridges, n_jobs)
+            linear_weights(index.points, points, starts, sites, weights * masses, ridges, index.n_jobs)
             / masses
         )
 

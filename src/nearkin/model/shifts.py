@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.model.cases import Cases
-from nearkin.model.notes import level_slots
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.space.features import count_slots
 from nearkin.tables.columns import Column
+
+FEWEST_ROWS = 2
+"""One row is no column, and its note says what is odd in it."""
 
 _LEAST_GAP = 0.3  # between two shares of rows; smaller shifts are common and mostly harmless
 _LEAST_EVIDENCE = 14.0  # a log likelihood ratio that chance reaches in fewer than one test in a million
@@ -43,12 +46,11 @@ class Shift(NamedTuple):
 class _CategoryBins:
     """Missing, unseen, and one bin for each level."""
 
-    def __init__(self, column: Column, stored: Floats) -> None:
-        self.column, self.rows = column, len(stored)
-        self.stored = self.count(stored)
+    def __init__(self, column: Column, stored: Ints) -> None:
+        self.column, self.rows, self.stored = column, int(stored.sum()), stored
 
     def count(self, values: Floats) -> Ints:
-        return np.bincount(level_slots(values), minlength=len(self.column.levels) + 2)
+        return count_slots(values, len(self.column.levels))
 
     def splits(self, new: Ints) -> Iterator[_Split]:
         stored, new = self.stored[1:], new[1:]
@@ -65,17 +67,22 @@ class _NumberBins:
 
     def __init__(self, column: Column, stored: Floats) -> None:
         self.column, self.rows = column, len(stored)
-        others = np.sort(stored[np.abs(stored) > 0])
+        ordered = np.sort(stored)
+        others = _others(ordered)[1]
         self._edges = np.unique(
             others[(_QUANTILES * (len(others) - 1)).astype(int)] if len(others) else others
         )
-        self._sets = [f"{side} {column.show(edge)}" for side in ("below", "above") for edge in self._edges]
-        self.stored = self.count(stored)
+        self._sets = [
+            f"{side} {column.show(edge)}" for side in ("below", "above") for edge in self._edges.tolist()
+        ]
+        self.stored = self._count_ordered(ordered)
 
     def count(self, values: Floats) -> Ints:
         """After missing and zero: how many others are below each edge, how many above, and their total."""
-        others = np.sort(values[np.abs(values) > 0])
-        zeros = np.count_nonzero(values == 0)
+        return self._count_ordered(np.sort(values))
+
+    def _count_ordered(self, values: Floats) -> Ints:
+        zeros, others = _others(values)
         below = np.searchsorted(others, self._edges, "left")
         above = len(others) - np.searchsorted(others, self._edges, "right")
         return np.concatenate([[len(values) - len(others) - zeros, zeros], below, above, [len(others)]])
@@ -89,15 +96,23 @@ class _NumberBins:
         yield _Split(what, stored[2:-1], stored[-1], new[2:-1], new[-1], self._sets)
 
 
+def _others(ordered: Floats) -> tuple[int, Floats]:
+    """The count of zeros, and the values that are neither zero nor missing."""
+    first, stop, present = ordered.searchsorted([0, np.nextafter(0, 1), np.nan]).tolist()
+    return stop - first, np.concatenate([ordered[:first], ordered[stop:present]])
+
+
 Bins = _CategoryBins | _NumberBins
 
 
-def stored_bins(columns: Sequence[Column], cases: Cases) -> list[Bins]:
+def stored_bins(columns: Sequence[Column], cases: Cases, level_counts: dict[int, Ints]) -> list[Bins]:
     """How the stored rows are spread over each column's bins."""
     sample = cases.sample(_SAMPLE_ROWS)
     return [
-        _CategoryBins(column, values) if column.kind == "category" else _NumberBins(column, values[sample])
-        for column, values in zip(columns, cases.inputs.T, strict=True)
+        _CategoryBins(column, level_counts[place])
+        if place in level_counts
+        else _NumberBins(column, cases.inputs[:, place][sample])
+        for place, column in enumerate(columns)
     ]
 
 
@@ -122,7 +137,7 @@ class ShiftWatch:
 
     def shifts(self) -> list[Shift]:
         """The shifted columns, the largest shift first."""
-        if self._rows < 2:  # one row is no column, and its note says what is odd in it
+        if self._rows < FEWEST_ROWS:
             return []
         shifts = []
         for bins, new in zip(self._bins, self._counts, strict=True):

@@ -13,6 +13,7 @@ from nearkin.model.container import Arrays
 from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.model.settings import Settings
+from nearkin.space.features import Features
 from nearkin.space.space import Space
 from nearkin.tables.columns import RANGES, UNSEEN, Column
 
@@ -51,6 +52,7 @@ def load(path: str | Path, *, backend: str = "auto", n_jobs: int | None = None) 
         space_arrays = {name[6:]: array.copy() for name, array in arrays.items() if name.startswith("space/")}
         space = Space.from_plain(content["space"], space_arrays)
         _require(list(space.columns) == [column.name for column in schema.inputs], "its map has other inputs")
+        _require(_ranks_fit(space.features, schema), "its map has other categories")
         width = max(len(schema.inputs), space.dimensions)
         _require(
             len(arrays["outcomes"]) * width <= MOST_VALUES, f"it passes the limit of {MOST_VALUES:,} values"
@@ -87,8 +89,13 @@ def _require(sound: object, fault: str) -> None:
 def _schema(plain: Any) -> Schema:
     schema = from_plain(Schema, plain)
     _require(len(set(schema.classes)) == len(schema.classes) != 1, "its classes are malformed")
-    schema.target.labels([])  # raises unless the labels are of their stated type
+    _require(not schema.target.typed_levels.has_nulls(), "its labels are not of their stated type")
     return schema
+
+
+def _ranks_fit(features: Features, schema: Schema) -> bool:
+    counts = np.array([len(column.levels) for column in schema.inputs])
+    return bool((features.codes < counts[features.columns].repeat(features.levels)).all())
 
 
 def _cases(schema: Schema, ids: Any, arrays: Arrays) -> Cases:

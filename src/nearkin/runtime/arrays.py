@@ -6,3 +6,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def for_kernels(values: Floats) -> Floats:
+    """The array itself, or a copy in the one layout that kernels compile for."""
+    return (
+        values
+        if values.flags.carray and values.dtype == np.float64
+        else np.array(values, np.float64, order="C")
+    )

@@ -9,11 +9,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 INT16, INT32, INT64, FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+
+CPU_FEATURES: str = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+HAS_AVX512 = "+avx512bw" in CPU_FEATURES
 
 
 class Value:
@@ -161,6 +165,13 @@ class Memory:
     def load(self, lanes: int = 0) -> Value:
         kind = ir.VectorType(self._element, lanes) if lanes else self._element
         return Value(self._builder, self._builder.load(self._as(kind), align=1))
+
+    def prefetch(self) -> None:
+        """Start to bring this place into the cache."""
+        pointer = self._as(ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
+        self._builder.call(function, [pointer, INT32(0), INT32(3), INT32(1)])
 
     def store(self, value: Value) -> None:
         self._builder.store(value.raw, self._as(value.raw.type), align=1)

@@ -14,6 +14,9 @@ from nearkin.search.sorting import working_lists
 _ENTRIES_PER_CHUNK = 1 << 20
 _GROWTH = 8
 
+ANSWERED, SPILLED = range(2)
+"""What a sink's `tally` counts: queries, and entries of the spill."""
+
 
 class Form(IntEnum):
     """How a norm becomes the distance that the user asked for."""
@@ -33,6 +36,9 @@ class Wanted(NamedTuple):
     radii: Floats
     form: int = int(Form.NORM)
     enough: int = 1 << 62  # a backend may end a tie once the list has this many sites
+
+    def in_form(self, form: Form) -> "Wanted":
+        return self if form == self.form else self._replace(form=int(form))
 
 
 class Found(NamedTuple):
@@ -69,7 +75,7 @@ class Sink(NamedTuple):
     lengths: Ints
     first_sites: Ints
     first_distances: Floats
-    spilled: Ints
+    tally: Ints
     spill_sites: Ints
     spill_distances: Floats
     keys: Floats
@@ -105,29 +111,34 @@ def collect(
     Queries that run out of room are asked again with more, so memory follows the size of the answer.
     """
     total, k = len(order), wanted.k
-    lengths = np.full(total, -1)
-    sites, distances = np.empty((total, k), np.int64), np.empty((total, k))
+    lengths, sites, distances = np.empty(total, np.int64), np.empty(total * k, np.int64), np.empty(total * k)
+    lengths.fill(-1)
     room = min(most, 4 * k + 256 if k else 2048)
+    spills: list[tuple[Ints, Ints, Floats]] = []
 
-    def answer_chunk(start: int, stop: int) -> tuple[Ints, Ints, Floats]:
-        spill, used = (stop - start) * room * wanted.ties, np.zeros(1, np.int64)
+    def answer_chunk(start: int, stop: int) -> int:
+        asked, tally = order[start:stop], np.zeros(2, np.int64)
+        spill = (stop - start) * room * wanted.ties
         spill_sites, spill_distances = np.empty(spill, np.int64), np.empty(spill)
-        asked, lists = order[start:stop], working_lists(room)
-        answer(asked, Sink(room, lengths, sites, distances, used, spill_sites, spill_distances, *lists))
-        return asked[lengths[asked] > k], spill_sites[: used[0]].copy(), spill_distances[: used[0]].copy()
+        lists = working_lists(room)
+        answer(asked, Sink(room, lengths, sites, distances, tally, spill_sites, spill_distances, *lists))
+        answered, used = tally.tolist()
+        if used:
+            spills.append(
+                (asked[lengths[asked] > k], spill_sites[:used].copy(), spill_distances[:used].copy())
+            )
+        return int(answered)
 
-    spills = []
     while len(order):
-        spills += map_chunks(answer_chunk, len(order), min(chunk, 1 + _ENTRIES_PER_CHUNK // room), n_jobs)
-        if lengths.min() >= 0:
+        answered = map_chunks(answer_chunk, len(order), min(chunk, 1 + _ENTRIES_PER_CHUNK // room), n_jobs)
+        if sum(answered) == len(order):
             break
         order, room = order[lengths[order] < 0], min(most, room * _GROWTH)
-
-    if not any(len(owners) for owners, _, _ in spills):
-        return Found(np.arange(total + 1) * k, sites.ravel(), distances.ravel())
+    if not spills:
+        return Found(np.arange(0, total * k + 1, k) if k else np.zeros(total + 1, np.int64), sites, distances)
     starts = np.concatenate([[0], np.cumsum(lengths)])
     found = Found(starts, np.empty(starts[-1], np.int64), np.empty(starts[-1]))
-    _place(found, starts[:-1], np.full(total, k), sites.ravel(), distances.ravel())
+    _place(found, starts[:-1], np.full(total, k), sites, distances)
     while spills:
         owners, spill_sites, spill_distances = spills.pop()
         _place(found, starts[owners] + k, lengths[owners] - k, spill_sites, spill_distances)

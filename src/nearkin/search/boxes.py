@@ -4,13 +4,16 @@ from math import inf, prod
 from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import step
-from nearkin.search.norms import FAN, PANEL
+from nearkin.runtime.vectors import Memory, Value, loop, primitive
+from nearkin.search.norms import FAN, PANEL, fill_panel
 
 _LINE = 64
+_AHEAD, _MOST_PREFETCHED = 6, 128  # rows, and columns of each
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
@@ -31,12 +34,25 @@ def corners(boxes: Floats) -> tuple[Floats, Floats]:
     return lower, upper
 
 
+@primitive(types.none)
+def _prefetch(row: Memory, columns: Value) -> None:
+    with loop(columns.min(_MOST_PREFETCHED) + (_LINE // 8 - 1), _LINE // 8) as column:
+        (row + column).prefetch()
+
+
+@step
+def look_ahead(points: Floats, sites: Ints, entry: int) -> None:
+    """Send for a row that is due soon: a run's rows lie scattered in memory."""
+    _prefetch(points[sites[min(entry + _AHEAD, len(sites) - 1)]], points.shape[1])
+
+
 @step
 def enclose(points: Floats, sites: Ints, lower: Floats, upper: Floats) -> None:
     for column in range(len(lower)):
         lower[column], upper[column] = inf, -inf
-    for site in sites:
-        point = points[site]
+    for entry in range(len(sites)):
+        look_ahead(points, sites, entry)
+        point = points[sites[entry]]
         for column in range(len(point)):
             lower[column] = point[column] if point[column] < lower[column] else lower[column]
             upper[column] = point[column] if point[column] > upper[column] else upper[column]
@@ -51,10 +67,8 @@ def set_box(boxes: Floats, box: int, lower: Floats, upper: Floats) -> None:
 
 @step
 def fill_panels(points: Floats, sites: Ints, panels: Floats) -> None:
-    for entry in range(len(sites)):
-        point = points[sites[entry]]
-        for column in range(len(point)):
-            panels[entry // PANEL, column, entry % PANEL] = point[column]
+    for first in range(0, len(sites), PANEL):
+        fill_panel(points, sites[first:], len(sites) - first, points.shape[1], panels[first // PANEL])
 
 
 @step

@@ -4,12 +4,14 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats
 from nearkin.search.backend import Backend, Wanted
-from nearkin.search.norms import Euclidean, Mismatches, Norm
-from nearkin.search.ranking import Direct
+from nearkin.search.direct import PASS, Direct
+from nearkin.search.norms import PANEL, Euclidean, Mismatches, Norm
 from nearkin.search.scan.sweep import Scan
 from nearkin.search.tree.walk import Tree
 
-_FEW_QUERIES = 4  # building a backend costs about as much as a dozen direct queries
+_BUILDING = 120  # what a backend costs to build, in direct queries
+_BUILDING_PER_COLUMN = 16  # in few columns; this also bounds the memory of a direct job
+_TINY_JOB = 60_000  # products, which take less time than any other backend takes to start
 _FEW_COLUMNS = 4
 _FEW_ROWS = 256
 _PROBES, _PROBE_K = 32, 11
@@ -23,7 +25,7 @@ class Backends:
     def __init__(self, points: Floats, norm: Norm, split: str) -> None:
         self._points, self._norm, self._split = points, norm, split
         self._built: dict[str, Backend] = {}
-        self._first_job = True
+        self._direct, self._spent = Direct(points, norm), 0.0
         self._tree_work: float | None = None
 
     def named(self, name: str, n_jobs: int | None) -> Backend:
@@ -35,10 +37,16 @@ class Backends:
         return self._built[name]
 
     def best_for(self, queries: int, wanted: Wanted, n_jobs: int | None) -> Backend:
-        first_job, self._first_job = self._first_job, False
-        if first_job and queries <= _FEW_QUERIES:
-            return Direct(self._points, self._norm)
+        rows, columns = self._points.shape
+        measured_again = 4 * min(1, wanted.k * PANEL / rows)
+        work = queries * (self._norm.effort + measured_again)
+        if (work + 1) * rows * (columns + 4) <= _TINY_JOB:
+            return self._direct
         if self._tree_work is None:
+            # Building waits until direct searches have cost as much, which at worst doubles the total.
+            self._spent += work + PASS
+            if self._spent <= min(_BUILDING, _BUILDING_PER_COLUMN * columns):
+                return self._direct
             self._tree_work = self._try_tree(n_jobs)
         return self.named("tree" if self._tree_work <= (_LEEWAY if wanted.k == 1 else 1) else "scan", n_jobs)
 

@@ -1,6 +1,5 @@
 """Finding the rows that are copies of each other."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,15 @@ from nearkin.search.neighbours import Copies
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_FEW_COLUMNS = 4
+_WORTH_FREEING = 0.75  # with a smaller share of distinct rows, they move to an array of their own size
 
 
 @lean_kernel
-def _hash_rows(points: Floats, hashes: NDArray[np.uint64]) -> None:
+def _hash_rows(points: Floats, columns: int, hashes: NDArray[np.uint64]) -> None:
     for row in range(len(points)):
         total, salt = np.uint64(0), _MIX
-        for column in range(points.shape[1]):
+        for column in range(columns):
             salt += _MIX
             bits = np.float64(points[row, column] + 0.0).view(np.uint64)  # the sum makes -0.0 into 0.0
             mixed = (bits ^ (bits >> _HALF) ^ salt) * _MIX
@@ -28,7 +29,9 @@ def _hash_rows(points: Floats, hashes: NDArray[np.uint64]) -> None:
 
 
 @lean_kernel
-def _number_sites(points: Floats, hashes: NDArray[np.uint64], slots: Ints, site_of_row: Ints) -> int:
+def _number_sites(
+    points: Floats, columns: int, hashes: NDArray[np.uint64], slots: Ints, site_of_row: Ints
+) -> int:
     """An open hash table, whose slots hold the top half of a hash above a row number plus one."""
     sites = 0
     for row in range(len(points)):
@@ -37,7 +40,7 @@ def _number_sites(points: Floats, hashes: NDArray[np.uint64], slots: Ints, site_
         while slots[slot]:
             first = (slots[slot] & 0xFFFFFFFF) - 1
             same = (slots[slot] >> 32) & 0xFFFFFFFF == mark
-            for column in range(points.shape[1] * same):
+            for column in range(columns * same):
                 same &= points[row, column] == points[first, column]
             if same:
                 site_of_row[row] = site_of_row[first]
@@ -74,24 +77,51 @@ def no_copies(rows: int) -> Copies:
 
 
 def find_copies(points: Floats, n_jobs: int | None = None) -> Copies:
-    rows = len(points)
-    hashes = np.empty(rows, np.uint64)
-    chunk = 1 + 250_000 // points.shape[1]
-    map_chunks(lambda start, stop: _hash_rows(points[start:stop], hashes[start:stop]), rows, chunk, n_jobs)
-    site_of_row = np.empty(rows, np.int64)
-    sites = _number_sites(points, hashes, np.zeros(2 << rows.bit_length(), np.int64), site_of_row)
+    rows, columns = points.shape
+    if columns >= 8 * _FEW_COLUMNS and _sites_by(points, _FEW_COLUMNS, n_jobs)[0] == rows:
+        return no_copies(rows)  # no two rows even begin alike
+    sites, site_of_row = _sites_by(points, columns, n_jobs)
     return no_copies(rows) if sites == rows else Copies(site_of_row, *grouped(site_of_row, sites))
+
+
+def _sites_by(points: Floats, columns: int, n_jobs: int | None) -> tuple[int, Ints]:
+    """The count of sites, and each row's site, going by the first `columns` alone."""
+    rows = len(points)
+    hashes, site_of_row = np.empty(rows, np.uint64), np.empty(rows, np.int64)
+    map_chunks(
+        lambda a, b: _hash_rows(points[a:b], columns, hashes[a:b]), rows, 1 + 250_000 // (columns + 8), n_jobs
+    )
+    slots = np.zeros(2 << rows.bit_length(), np.int64)
+    return _number_sites(points, columns, hashes, slots, site_of_row), site_of_row
 
 
 def find_sparse_copies(matrix: Any) -> Copies:
     """`matrix` is CSR, with its columns in order."""
-    sites: dict[tuple[bytes, bytes], int] = {}
-    spans = (slice(start, stop) for start, stop in pairwise(matrix.indptr.tolist()))
-    keys = ((matrix.indices[span].tobytes(), matrix.data[span].tobytes()) for span in spans)
-    site_of_row = np.array([sites.setdefault(key, len(sites)) for key in keys])
-    return Copies(site_of_row, *grouped(site_of_row, len(sites)))
+    prints = matrix @ np.random.default_rng(0).random(matrix.shape[1])  # equal rows get equal bits
+    _, places, counts = np.unique(prints, return_inverse=True, return_counts=True)
+    firsts, starts = np.arange(len(prints)), matrix.indptr.tolist()
+    seen: dict[tuple[bytes, bytes], int] = {}
+    for row in np.flatnonzero(counts[places] > 1).tolist():
+        span = slice(starts[row], starts[row + 1])
+        firsts[row] = seen.setdefault((matrix.indices[span].tobytes(), matrix.data[span].tobytes()), row)
+    leaders, site_of_row = np.unique(firsts, return_inverse=True)
+    return Copies(site_of_row, *grouped(site_of_row, len(leaders)))
 
 
 def distinct(rows: Any, copies: Copies) -> Any:
-    """One row for each site."""
-    return rows if len(copies.starts) > len(copies.rows) else rows[copies.rows[copies.starts[:-1]]]
+    """One row for each site. Dense `rows` may be overwritten."""
+    if len(copies.starts) > len(copies.rows):
+        return rows
+    firsts = copies.rows[copies.starts[:-1]]
+    if not isinstance(rows, np.ndarray) or len(firsts) < _WORTH_FREEING * len(rows):
+        return rows[firsts]
+    _close_up(rows, firsts)
+    return rows[: len(firsts)]
+
+
+@lean_kernel
+def _close_up(rows: Floats, kept: Ints) -> None:
+    for place in range(len(kept)):
+        source, target = rows[kept[place]], rows[place]
+        for column in range(len(source) * (kept[place] != place)):
+            target[column] = source[column]

@@ -72,6 +72,16 @@ class Index:
     def copies(self) -> Copies:
         return self._store.copies
 
+    @property
+    def points(self) -> Any:
+        """A row for each site, in the metric's own coordinates. It must not be changed."""
+        return self._store.points
+
+    def points_of(self, rows: Ints) -> Any:
+        """`points` for these stored rows."""
+        points, sites = self.points, self.copies.site_of_row[rows]
+        return points.take(sites, axis=0) if isinstance(points, np.ndarray) else on_host(points[sites])
+
     def nearest(self, Q: Any = None, k: int = 1) -> tuple[Floats, Ints]:
         """(distances, rows) of the k nearest rows, each of shape (len(Q), k).
 
@@ -135,7 +145,7 @@ class Index:
         rows = np.array(on_host(leave_out), np.int64, ndmin=1)
         if np.any(rows >= len(self)) or np.any(rows < (0 if Q is None else -1)):
             raise InputError(f"leave_out must hold row numbers from 0 to {len(self) - 1}.")
-        queries = self._store.stored(rows) if Q is None else self._store.take(Q)
+        queries = self.points_of(rows) if Q is None else self._store.take(Q)
         if rows.shape != queries.shape[:1]:
             raise InputError(f"leave_out names {rows.size} rows for {queries.shape[0]} queries.")
         return queries, rows if np.any(rows >= 0) else None

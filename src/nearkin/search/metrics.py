@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.kernels import lean_kernel
+from nearkin.runtime.moments import moments
+from nearkin.runtime.product import product
 from nearkin.search.backend import Form
 from nearkin.search.norms import EUCLIDEAN, Mismatches, Norm, minkowski
 from nearkin.search.rows import centre_of, on_host
@@ -27,20 +28,8 @@ def _scaled(centre: Floats, factors: Floats, rows: Floats) -> Floats:
     return (rows - centre) * factors
 
 
-@lean_kernel
-def _multiply(rows: Floats, matrix: Floats, product: Floats) -> None:
-    # Unlike BLAS, this rounds a row the same way wherever it stands in the batch.
-    for row in range(len(rows)):
-        for inner in range(len(matrix)):
-            factor = rows[row, inner]
-            for column in range(matrix.shape[1]):
-                product[row, column] += factor * matrix[inner, column]
-
-
 def _projected(centre: Floats, matrix: Floats, rows: Floats) -> Floats:
-    product = np.zeros((len(rows), matrix.shape[1]))
-    _multiply(rows - centre, matrix, product)
-    return product
+    return product(rows - centre, matrix)
 
 
 def _directions(rows: Floats) -> Floats:
@@ -99,18 +88,9 @@ def _squared(rows: Floats, w: ArrayLike | None = None) -> Metric:
     return _minkowski(rows, 2, w)._replace(form=Form.SQUARE)
 
 
-def _in_own_units(rows: Floats) -> tuple[Floats, Floats]:
-    """The rows less the first, over a power of two for each column, so that no square leaves the range."""
-    units = np.ldexp(0.5, np.frexp(np.maximum(rows.max(axis=0), -rows.min(axis=0)))[1])
-    scaled = rows / units
-    scaled -= scaled[0].copy()
-    return scaled, units
-
-
 def _standardised(rows: Floats, V: ArrayLike | None = None) -> Metric:
     if V is None:
-        scaled, units = _in_own_units(rows)
-        deviations = scaled.std(axis=0, ddof=min(1, len(rows) - 1)) * units
+        deviations = moments(rows).deviations * np.sqrt(len(rows) / max(1, len(rows) - 1))
     elif not np.all(deviations := np.sqrt(_parameter("V", V, rows.shape[1:]))):
         raise InputError(f"V is 0 for column {deviations.argmin()}. Drop that column, or leave V out.")
     factors = 1 / np.where(deviations > 0, deviations, np.inf)
@@ -121,7 +101,9 @@ def _mahalanobis(rows: Floats, V: ArrayLike | None = None, VI: ArrayLike | None 
     name, given = ("V", V) if VI is None else ("VI", VI)
     own_units = np.ones(rows.shape[1])
     if given is None:
-        scaled, own_units = _in_own_units(rows)
+        means, deviations = moments(rows)
+        own_units = np.where(deviations > 0, deviations, 1)  # in these, no square leaves the range
+        scaled = (rows / 2 - means / 2) / own_units * 2
         given = np.atleast_2d(np.cov(scaled, rowvar=False, ddof=min(1, len(rows) - 1)))
     matrix = _parameter(name, given, rows.shape[1:] * 2)
     # A unit diagonal keeps columns in small units from being mistaken for a singular direction.

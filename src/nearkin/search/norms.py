@@ -4,6 +4,7 @@ Kernels compile once for each class. Totals add from left to right with no fused
 vector code alike, so they are the same on every CPU.
 """
 
+from collections.abc import Callable
 from math import factorial, log, sqrt
 from sys import float_info
 from typing import Any, NamedTuple
@@ -112,22 +113,60 @@ def _transposed(rows: list[Value]) -> list[Value]:
     return rows
 
 
+def _each_column(
+    points: Memory, sites: Memory, count: Value, columns: Value, use: Callable[[Value, Value], None]
+) -> None:
+    """From left to right, `use(column, values)` of FAN of these `count` rows. The last row fills up."""
+    rows = [points + (sites + (count - 1).min(lane)).load() * columns for lane in range(FAN)]
+    in_blocks = columns & -FAN
+    with loop(in_blocks, FAN) as first:
+        for offset, values in enumerate(_transposed([(row + first).load(FAN) for row in rows])):
+            use(first + offset, values)
+    with loop(columns - in_blocks) as extra:
+        values, column = floats(count, 0.0, FAN), in_blocks + extra
+        for lane, row in enumerate(rows):
+            values = values.with_lane(lane, (row + column).load())
+        use(column, values)
+
+
 @primitive(types.none)
 def row_totals(
     norm: Norm, points: Memory, sites: Memory, count: Value, query: Memory, columns: Value, totals: Memory
 ) -> None:
     """Write the totals to the first FAN of these `count` rows."""
-    rows = [points + (sites + (count - 1).min(lane)).load() * columns for lane in range(FAN)]
-    total, in_blocks = Variable(floats(count, 0.0, FAN)), columns & -FAN
-    with loop(in_blocks, FAN) as column:
-        for gap in _transposed([(row + column).load(FAN) - (query + column).load(FAN) for row in rows]):
-            total.value = norm.add(total.value, gap)
-    with loop(columns - in_blocks) as extra:
-        values, column = total.value, in_blocks + extra
-        for lane, row in enumerate(rows):
-            values = values.with_lane(lane, (row + column).load())
+    total = Variable(floats(count, 0.0, FAN))
+
+    def add(column: Value, values: Value) -> None:
         total.value = norm.add(total.value, values - (query + column).load())
+
+    _each_column(points, sites, count, columns, add)
     totals.store(total.value)
+
+
+@primitive(types.none)
+def fill_panel(points: Memory, sites: Memory, count: Value, columns: Value, panel: Memory) -> None:
+    """Lay the first PANEL of these `count` rows out as (columns, PANEL). The last row fills up."""
+    with loop(count.constant(PANEL), FAN) as lane:
+        first = (count - 1).min(lane)
+
+        def store(column: Value, values: Value) -> None:
+            (panel + column * PANEL + lane).store(values)
+
+        _each_column(points, sites + first, count - first, columns, store)
+
+
+def _panel_total(norm: Norm, panel: Memory, query: Memory, columns: Value) -> Value:
+    total = Variable(floats(columns, 0.0, PANEL))
+    with loop(columns) as column:
+        gap = (panel + column * PANEL).load(PANEL) - (query + column).load()
+        total.value = norm.add_quickly(total.value, gap)
+    return total.value
+
+
+@primitive(types.float64)
+def least_total(norm: Norm, panel: Memory, query: Memory, columns: Value) -> Value:
+    """The total to the nearest row of a panel."""
+    return _panel_total(norm, panel, query, columns).fold(Value.min)
 
 
 @primitive(types.int64)
@@ -135,14 +174,9 @@ def panel_totals(
     norm: Norm, panels: Memory, panel: Value, query: Memory, columns: Value, bound: Value, totals: Memory
 ) -> Value:
     """Write the totals to the rows of `panels[panel]`, of shape (columns, PANEL); flag those <= bound."""
-    first = panels + panel * columns * PANEL
-    total = Variable(floats(bound, 0.0, PANEL))
-    with loop(columns) as column:
-        total.value = norm.add_quickly(
-            total.value, (first + column * PANEL).load(PANEL) - (query + column).load()
-        )
-    totals.store(total.value)
-    return (total.value <= bound).bits()
+    total = _panel_total(norm, panels + panel * columns * PANEL, query, columns)
+    totals.store(total)
+    return (total <= bound).bits()
 
 
 @primitive(types.int64)

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, subroutine
-from nearkin.search.backend import Form, Found, Sink, Wanted, collect
+from nearkin.search.backend import ANSWERED, SPILLED, Form, Found, Sink, Wanted, collect
 from nearkin.search.neighbours import TIE
 from nearkin.search.norms import FAN, HUGE, TINY, Norm, add_gap, root, row_totals, total_at
 from nearkin.search.shortlist import drop_beyond, reached_by
@@ -58,6 +58,15 @@ def measure(norm: Norm, points: Floats, query: Floats, sites: Ints, count: int, 
 
 
 @step
+def admit(
+    norm: Norm, points: Floats, query: Floats, k: int, count: int, added: int, bound: float, sink: Sink
+) -> tuple[int, float]:
+    """Measure the `added` sites that follow the first `count` of the working list, and `narrow` it."""
+    measure(norm, points, query, sink.sites[0, count:], added, sink.keys[0, count:])
+    return narrow(norm, k, count + added, bound, sink)
+
+
+@step
 def _rescaled_norm(norm: Norm, point: Floats, query: Floats) -> float:
     """The distance where the plain total underflows or overflows."""
     widest = 0.0
@@ -90,16 +99,18 @@ def deliver(wanted: Wanted, query: int, count: int, sink: Sink) -> None:
     line = sort_list(sink.keys, sink.sites, count)
     distances, sites, k = sink.keys[line], sink.sites[line], wanted.k
     for entry in range(k):
-        sink.first_sites[query, entry], sink.first_distances[query, entry] = sites[entry], distances[entry]
+        sink.first_sites[query * k + entry] = sites[entry]
+        sink.first_distances[query * k + entry] = distances[entry]
     length = k
     if wanted.ties:
         bound = distances[k - 1] * (1 + TIE) if k else wanted.radii[query]
         while length < min(count, wanted.enough) and distances[length] <= bound:
-            sink.spill_sites[sink.spilled[0]] = sites[length]
-            sink.spill_distances[sink.spilled[0]] = distances[length]
-            sink.spilled[0] += 1
+            sink.spill_sites[sink.tally[SPILLED]] = sites[length]
+            sink.spill_distances[sink.tally[SPILLED]] = distances[length]
+            sink.tally[SPILLED] += 1
             length += 1
     sink.lengths[query] = length
+    sink.tally[ANSWERED] += 1
 
 
 @step
@@ -124,7 +135,7 @@ def _rank(
     asked: Ints,
     sink: Sink,
 ) -> None:
-    totals, sites = sink.keys[0], sink.sites[0]
+    sites = sink.sites[0]
     for query in asked:
         bound = first_bound(norm, wanted, query, points.shape[1])
         count, start, stop = 0, spans[query, 0], spans[query, 1]
@@ -132,8 +143,7 @@ def _rank(
             added = min(stop - start, sink.room - count)
             for entry in range(added):
                 sites[count + entry] = nominees[start + entry]
-            measure(norm, points, queries[query], sites[count:], added, totals[count:])
-            count, bound = narrow(norm, wanted.k, count + added, bound, sink)
+            count, bound = admit(norm, points, queries[query], wanted.k, count, added, bound, sink)
             start += added
         if start == stop:
             settle(norm, points, queries[query], wanted, query, count, sink)
@@ -158,15 +168,3 @@ def rank(
         1 + 1_000_000 // (most * points.shape[1]),
         n_jobs,
     )
-
-
-class Direct:
-    """The backend that builds nothing and nominates every row: the quickest for a tiny job."""
-
-    def __init__(self, points: Floats, norm: Norm) -> None:
-        self._points, self._norm = points, norm
-
-    def search(self, queries: Floats, wanted: Wanted, n_jobs: int | None) -> Found:
-        spans = np.zeros((len(queries), 2), np.int64)
-        spans[:, 1] = len(self._points)
-        return rank(self._norm, self._points, queries, spans, np.arange(len(self._points)), wanted, n_jobs)

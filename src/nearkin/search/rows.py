@@ -1,15 +1,23 @@
 """Checking the arrays that users pass."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.finite import all_finite, copy_finite
 from nearkin.runtime.threads import map_chunks
 
 _CHUNK_CELLS = 1 << 18
+
+
+class HandedOver(NamedTuple):
+    """Rows that an index may keep and overwrite, which spares it a copy."""
+
+    rows: Floats
 
 
 def is_sparse(rows: Any) -> bool:
@@ -65,10 +73,7 @@ def _not_numbers(name: str, cause: object) -> InputError:
     return InputError(f"{name} must be a table of real numbers, but {cause}.")
 
 
-def dense_rows(
-    rows: Any, name: str, columns: int | None = None, allow_nan: bool = False, n_jobs: int | None = 1
-) -> Floats:
-    """Finite float64 rows in the one layout that kernels compile for. Rows to store are copied."""
+def _as_numbers(rows: Any, name: str) -> NDArray[Any]:
     try:
         given = np.asarray(rows.toarray() if is_sparse(rows) else on_host(rows))
         given = given.astype(np.float64) if given.dtype == object else given
@@ -76,19 +81,32 @@ def dense_rows(
         raise _not_numbers(name, cause) from cause
     if given.dtype.kind not in "biuf":
         raise _not_numbers(name, f"its type is {given.dtype}")
+    masked = isinstance(rows, np.ndarray) and hasattr(rows, "mask")
+    return np.where(rows.mask, np.nan, given) if masked else given
+
+
+def dense_rows(
+    rows: Any, name: str, columns: int | None = None, allow_nan: bool = False, n_jobs: int | None = 1
+) -> Floats:
+    """Finite float64 rows in the one layout that kernels compile for. Rows to store are copied."""
+    copy = columns is None
+    if type(rows) is HandedOver:
+        rows, copy = rows.rows, False
+    given = rows if type(rows) is np.ndarray and rows.dtype.kind in "biuf" else _as_numbers(rows, name)
     check_shape(given.shape, name, columns)
-    if isinstance(rows, np.ndarray) and hasattr(rows, "mask"):
-        given = np.where(rows.mask, np.nan, given)
-    ready = columns is not None and given.dtype == np.float64 and given.flags.carray
-    array = given if ready else np.empty(given.shape)
+    ready = given.dtype == np.float64 and given.flags.carray
+    array = given if ready and not copy else np.empty(given.shape)
 
     def take_in(start: int, stop: int) -> None:
         part = array[start:stop]
         if not ready:
             part[:] = given[start:stop]
-        usable = ~np.isinf(part) if allow_nan else np.isfinite(part)
-        if not usable.all():
-            row, column = np.argwhere(~usable)[0]
+        if ready and copy:
+            usable = copy_finite(given[start:stop].ravel(), part.ravel(), allow_nan)
+        else:
+            usable = all_finite(part, allow_nan)
+        if not usable:
+            row, column = np.argwhere(np.isinf(part) if allow_nan else ~np.isfinite(part))[0]
             raise not_finite(name, part[row, column], start + row, column)
 
     map_chunks(take_in, len(array), 1 + _CHUNK_CELLS // array.shape[1], n_jobs)

@@ -72,16 +72,12 @@ def soft_neighbours(
 
 
 @lean_kernel
-def exchange(table: Singles, places: Singles, shapes: Singles, reading: bool) -> None:
-    """Read each place's shape from the table; or the transpose: add each shape to its two rows."""
+def add_shapes(table: Singles, places: Singles, shapes: Singles) -> None:
+    """The transpose of `read_shapes`: add each shape to the two rows beside its place."""
     for i in range(len(places)):
         row = np.uint32(places[i])
         fraction = places[i] - np.float32(row)
         for channel in range(CHANNELS):
-            if reading:
-                low = table[row, channel]
-                shapes[i, channel] = low + fraction * (table[row + 1, channel] - low)
-            else:
-                part = fraction * shapes[i, channel]
-                table[row, channel] += shapes[i, channel] - part
-                table[row + 1, channel] += part
+            part = fraction * shapes[i, channel]
+            table[row, channel] += shapes[i, channel] - part
+            table[row + 1, channel] += part

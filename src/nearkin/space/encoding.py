@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 import numpy as np
+from numba import types
 
-from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.kernels import lean_kernel, step
-from nearkin.space.product import product
+from nearkin.runtime.arrays import Floats, Ints, for_kernels
+from nearkin.runtime.kernels import lean_kernel, unsigned
+from nearkin.runtime.moments import Extremes, moments
+from nearkin.runtime.product import product
+from nearkin.runtime.vectors import Memory, Value, loop, primitive
 
 SIGNATURE = 32
 """The rarer levels of a very large category share this many coordinates, each level with its own signs."""
@@ -15,6 +19,7 @@ SIGNATURE = 32
 _MOST_INDICATORS = 512
 _FEWEST_INDICATORS = 32
 _INDICATOR_CELLS = 2**26
+_LANES = 8
 _FURTHEST = 1e150  # in standard deviations; keeps squares finite
 
 
@@ -34,7 +39,7 @@ class Encoding:
         if not (
             self.indicators.shape == self.signed.shape == (len(self),)
             and (self.indicators >= self.signed).all()
-            and np.isin(self.signed, (0, 1)).all()
+            and set(self.signed.tolist()) <= {0, 1}
             and self.centres.shape == self.scales.shape == (_widths(self.indicators, self.signed).sum(),)
             and self.mixing.ndim == 2
             and len(self.mixing) in (0, len(self.scales))
@@ -63,21 +68,28 @@ class Encoding:
         """How many numbers a row needs on its way."""
         return len(self.scales)
 
-    def apply(self, features: Floats) -> Floats:
-        points = self._unmixed(features)
-        return product(points, self.mixing) if self.mixing.size else points
+    def apply(self, features: Floats, out: Floats | None = None) -> Floats:
+        if self.mixing.size:
+            return product(self._unmixed(features), self.mixing, out)
+        return self._unmixed(features, out)
 
     @cached_property
     def _starts(self) -> Ints:
         """Each feature's first coordinate."""
         return self.owners.searchsorted(np.arange(len(self)))
 
-    def _unmixed(self, features: Floats) -> Floats:
-        points = np.empty((len(features), self.width))
+    def _unmixed(self, features: Floats, out: Floats | None = None) -> Floats:
+        points = np.empty((len(features), self.width)) if out is None else out
         _encode(
-            np.ascontiguousarray(features), self._starts, self.indicators, self.centres, self.scales, points
+            for_kernels(features),
+            self._starts,
+            self.indicators,
+            self.centres,
+            self.scales,
+            np.zeros(self.width),
+            points,
         )
-        for feature in np.flatnonzero(self.signed):
+        for feature in self.signed.nonzero()[0]:
             shown = self.indicators[feature]
             rare, first = features[:, feature] >= shown, self._starts[feature] + shown
             at = slice(first, first + SIGNATURE)
@@ -95,63 +107,81 @@ class Encoding:
         """With each feature's differences multiplied by its factor."""
         return replace(self, scales=self.scales * factors[self.owners])
 
-    def influence(self, features: Floats) -> Floats:
-        """The variance that each feature gives these rows' coordinates."""
-        variances = self._unmixed(features).var(axis=0)
+    def influence(self, standard: "Encoding") -> Floats:
+        """The variance that each feature gives the coordinates, where `standard` gives each variance 1."""
+        variances = np.square(self.scales / standard.scales)
         if self.mixing.size:
             variances *= np.square(self.mixing).sum(axis=1)
         return np.bincount(self.owners, variances, len(self)).astype(np.float64)
 
 
-def fit_encoding(features: Floats, levels: Ints) -> Encoding:
+def fit_encoding(features: Floats, levels: Ints, extremes: Extremes, n_jobs: int | None) -> Encoding:
     indicators = _indicator_counts(levels, len(features))
     signed = (indicators < levels).astype(np.int64)
-    moments = [np.empty((2, 0))]
-    for values, count, shown, has_signs in zip(features.T, levels, indicators, signed, strict=True):
-        if count:
-            frequencies = np.bincount(values.astype(np.int64), minlength=count) / len(values)
-            means = squares = frequencies[:shown]
-            if has_signs:
-                means = np.append(means, frequencies[shown:] @ _signs(np.arange(shown, count)))
-                squares = np.append(squares, np.full(SIGNATURE, frequencies[shown:].sum()))
-            moments.append(np.array([means, (squares - means**2) ** -0.5]))
-        else:
-            moments.append(np.reshape(centre_and_scale(values), (2, 1)))
-    centres, scales = np.hstack(moments)
+    widths, as_numbers = _widths(indicators, signed), moments(features, extremes, n_jobs)
+    centres, scales, stops = (
+        as_numbers.means.repeat(widths),
+        as_numbers.scales.repeat(widths),
+        widths.cumsum(),
+    )
+    for feature in levels.nonzero()[0].tolist():
+        count, shown = levels[feature], indicators[feature]
+        frequencies = np.bincount(features[:, feature].astype(np.int64), minlength=count) / len(features)
+        means = squares = frequencies[:shown]
+        if signed[feature]:
+            means = np.append(means, frequencies[shown:] @ _signs(np.arange(shown, count)))
+            squares = np.append(squares, np.full(SIGNATURE, frequencies[shown:].sum()))
+        own = slice(stops[feature] - widths[feature], stops[feature])
+        centres[own], scales[own] = means, (squares - means**2) ** -0.5
     return Encoding(indicators, signed, centres, scales, np.empty((0, 0)))
 
 
-def centre_and_scale(values: Floats) -> tuple[float, float]:
-    """What brings a number to mean 0 and variance 1, once missing values stand at the mean."""
-    present = values[~np.isnan(values)]
-    # Dividing by a power of two is exact, and keeps the squares of 1e200 and 1e-200 in range.
-    unit = np.ldexp(0.5, np.frexp(np.abs(present).max())[1])
-    present = present / unit
-    deviation = np.sqrt(present.var() * len(present) / len(values)) * unit
-    return float(present.mean() * unit), float(1 / max(deviation, np.finfo(float).tiny))
-
-
-@step
-def _standardised(value: float, centre: float, scale: float) -> float:
+def _standardise(value: Value, centre: Value, scale: Value) -> Value:
     """Always finite: a missing value gives 0."""
     scaled = (value - centre) * scale
-    return min(max(scaled, -_FURTHEST), _FURTHEST) if scaled == scaled else 0.0
+    return (scaled <= inf).choose(scaled.min(_FURTHEST).max(-_FURTHEST), 0.0)
+
+
+_standardised = primitive(types.float64)(_standardise)
+
+
+@primitive(types.none)
+def _standardise_run(values: Memory, centres: Memory, scales: Memory, count: Value, point: Memory) -> None:
+    def fill(place: Value, lanes: int) -> None:
+        (point + place).store(
+            _standardise(*((part + place).load(lanes) for part in (values, centres, scales)))
+        )
+
+    with loop(count & -_LANES, _LANES) as place:
+        fill(place, _LANES)
+    with loop(count & _LANES - 1) as extra:
+        fill((count & -_LANES) + extra, 0)
 
 
 @lean_kernel
 def _encode(
-    features: Floats, starts: Ints, indicators: Ints, centres: Floats, scales: Floats, points: Floats
+    features: Floats,
+    starts: Ints,
+    indicators: Ints,
+    centres: Floats,
+    scales: Floats,
+    zeros: Floats,
+    points: Floats,
 ) -> None:
+    numbers = 0  # the features before the first category, which line up with their coordinates
+    while numbers < len(starts) and not indicators[numbers]:
+        numbers += 1
     for row in range(len(features)):
-        point = points[row]
-        for place in range(len(point)):
-            point[place] = _standardised(0.0, centres[place], scales[place])
-        for feature in range(len(starts)):
-            value, place = features[row, feature], starts[feature]
+        values, point = features[row], points[row]
+        _standardise_run(values, centres, scales, numbers, point)
+        _standardise_run(zeros, centres[numbers:], scales[numbers:], len(point) - numbers, point[numbers:])
+        for offset in range(len(starts) - numbers):
+            feature = unsigned(numbers + offset)
+            value, place = values[feature], unsigned(starts[feature])
             if not indicators[feature]:
                 point[place] = _standardised(value, centres[place], scales[place])
             elif 0 <= value < indicators[feature]:
-                place += int(value)
+                place += unsigned(int(value))
                 point[place] = _standardised(1.0, centres[place], scales[place])
 
 

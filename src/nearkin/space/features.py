@@ -8,7 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats, Ints, for_kernels
+from nearkin.runtime.kernels import lean_kernel, step, unsigned
+from nearkin.runtime.moments import Extremes
 
 _MISSING_CODE = -2
 _DAY = 86_400.0
@@ -41,6 +43,8 @@ class Part(IntEnum):
     DAY_COSINE = 8
 
 
+_PARTS = set(Part)
+
 # For each cycle: its length in seconds, the steps it is cut into, and its phase in quarter turns.
 _CYCLES = {
     Part.YEAR_SINE: (365.2425 * _DAY, 365, 0),
@@ -66,9 +70,10 @@ class Features:
     def __post_init__(self) -> None:
         if not (
             self.columns.shape == self.parts.shape == self.levels.shape == (len(self),)
-            and np.isin(self.parts, list(Part)).all()
-            and np.array_equal(np.sign(self.levels), self.parts == Part.LEVEL)
+            and set(self.parts.tolist()) <= _PARTS
+            and np.sign(self.levels).tolist() == (self.parts == Part.LEVEL).tolist()
             and self.codes.shape == (self.levels.sum(),)
+            and self.codes.min(initial=0) >= _MISSING_CODE
         ):
             raise ValueError("the features do not match their levels")
 
@@ -76,17 +81,17 @@ class Features:
         return len(self.columns)
 
     def of(self, matrix: Floats) -> Floats:
-        """One column for each feature. A category gives its level's rank. NaN is missing or unseen."""
-        # `take` would first turn a column-major matrix round.
-        values = matrix[:, self.columns] if matrix.flags.f_contiguous else matrix.take(self.columns, axis=1)
-        for feature in np.flatnonzero(self.parts != Part.VALUE).tolist():
-            if self.levels[feature]:
-                codes, ranks = self._ranks[feature]
-                wanted = _codes(values[:, feature])
-                found = codes[:-1].searchsorted(wanted)
-                values[:, feature] = np.where(codes[found] == wanted, ranks[found], np.nan)
-            else:
-                values[:, feature] = _derived(values[:, feature], Part(self.parts[feature]))
+        """One column for each feature. A category gives its level's rank. NaN is missing or unseen.
+
+        Where each column is its own feature, the result may be `matrix` itself.
+        """
+        matrix = for_kernels(matrix)
+        if self._as_given and matrix.shape[1] == len(self):
+            return matrix
+        values = np.empty((len(matrix), len(self)))
+        _gather(matrix, self.columns, *self._ranks, values)
+        for feature in np.flatnonzero(self.parts > Part.LEVEL).tolist():
+            values[:, feature] = _derived(values[:, feature], Part(self.parts[feature]))
         return values
 
     def codes_of(self, feature: int) -> Ints:
@@ -94,46 +99,86 @@ class Features:
         return self.codes[self.levels[:feature].sum() :][: self.levels[feature]]
 
     @cached_property
-    def _ranks(self) -> dict[int, tuple[Ints, Ints]]:
-        """Each category's sorted codes, and the rank of each."""
-        each = {feature: self.codes_of(feature) for feature in np.flatnonzero(self.levels).tolist()}
-        return {feature: (np.sort(codes), codes.argsort()) for feature, codes in each.items()}
+    def _as_given(self) -> bool:
+        return self.columns.tolist() == list(range(len(self))) and not self.parts.any()
+
+    @cached_property
+    def _ranks(self) -> tuple[Ints, Floats]:
+        """(starts, ranks): `ranks[starts[f]:starts[f + 1]]` is category f's rank at each of `level_slots`."""
+        sizes, tables = np.zeros(len(self) + 1, np.int64), [np.empty(0)]
+        for feature in np.flatnonzero(self.levels).tolist():
+            slots = self.codes_of(feature) - _MISSING_CODE
+            sizes[feature + 1] = slots.max() + 1
+            tables.append(np.full(sizes[feature + 1], np.nan))
+            tables[-1][slots] = np.arange(len(slots))
+        return sizes.cumsum(), np.concatenate(tables)
 
 
-def fit_features(matrix: Floats, columns: Sequence[TypedColumn], used: Sequence[int]) -> Features:
+@lean_kernel
+def _gather(matrix: Floats, columns: Ints, starts: Ints, ranks: Floats, values: Floats) -> None:
+    for row in range(len(matrix)):
+        for feature in range(len(columns)):
+            value, size = matrix[row, unsigned(columns[feature])], starts[feature + 1] - starts[feature]
+            if size:
+                slot = _slot(value)
+                value = ranks[unsigned(starts[feature] + int(slot))] if slot < size else np.nan
+            values[row, feature] = value
+
+
+@step
+def _slot(code: float) -> float:
+    return code - _MISSING_CODE if code > _MISSING_CODE else 0.0
+
+
+def level_slots(codes: Floats) -> Ints:
+    """Category codes as indices from 0: missing, unseen, and then each level."""
+    return np.fmax(codes - _MISSING_CODE, 0).astype(np.int64)
+
+
+def count_slots(codes: Floats, levels: int) -> Ints:
+    """How many of the codes are in each of the `level_slots` of a category with so many `levels`."""
+    counts = np.zeros(levels - _MISSING_CODE, np.int64)
+    _count_slots(for_kernels(codes), counts)
+    return counts
+
+
+@lean_kernel
+def _count_slots(codes: Floats, counts: Ints) -> None:
+    for code in codes:
+        counts[unsigned(int(min(_slot(code), len(counts) - 1)))] += 1
+
+
+def fit_features(
+    matrix: Floats, extremes: Extremes, columns: Sequence[TypedColumn], used: Sequence[int]
+) -> Features:
     """The features of the `used` columns that vary in `matrix`."""
-    found = []
+    found: list[tuple[int, int, int]] = []
     codes = [np.empty(0, np.int64)]
+    ranges = list(zip(*(part.tolist() for part in extremes[:3]), strict=True))
     for column in used:
-        values = np.ascontiguousarray(matrix[:, column])
-        if columns[column].kind != "category":
-            found += [(column, part, 0) for part in _varying_parts(values, columns[column].kind)]
+        kind, (lowest, highest, missing) = columns[column].kind, ranges[column]
+        if kind == "category":
+            counts = count_slots(matrix[:, column], int(max(highest, 0)) + 1)
+            if (seen := int(np.count_nonzero(counts))) > 1:
+                found.append((column, Part.LEVEL, seen))
+                codes.append(np.argsort(-counts, kind="stable")[:seen] + _MISSING_CODE)
             continue
-        seen, counts = np.unique(_codes(values), return_counts=True)
-        if len(seen) > 1:
-            found.append((column, Part.LEVEL, len(seen)))
-            codes.append(seen[np.argsort(-counts, kind="stable")])
+        if lowest < highest:
+            found.append((column, Part.VALUE, 0))
+        if 0 < missing < len(matrix):
+            found.append((column, Part.IS_MISSING, 0))
+        if kind == "date":
+            found += [(column, part, 0) for part in _cycles_of(matrix[:, column], highest - lowest)]
     owners, parts, levels = np.array(found, np.int64).reshape(-1, 3).T.copy()
     return Features(owners, parts, levels, np.concatenate(codes))
 
 
-def _varying_parts(values: Floats, kind: str) -> Iterator[Part]:
-    present = values[~np.isnan(values)]
-    if not len(present):
-        return
-    if present.min() < present.max():
-        yield Part.VALUE
-    if len(present) < len(values):
-        yield Part.IS_MISSING
-    if kind == "date":
-        for part, (period, _, _) in _CYCLES.items():
-            # Until a cycle has come round again, it only repeats what the date itself says.
-            if np.ptp(present) > 1.25 * period and np.ptp(_derived(present, part)) > 1e-9:
-                yield part
-
-
-def _codes(values: Floats) -> Ints:
-    return np.where(np.isnan(values), _MISSING_CODE, values).astype(np.int64)
+def _cycles_of(dates: Floats, span: float) -> Iterator[Part]:
+    present = dates[~np.isnan(dates)]
+    for part, (period, _, _) in _CYCLES.items():
+        # Until a cycle has come round again, it only repeats what the date itself says.
+        if span > 1.25 * period and np.ptp(_derived(present, part)) > 1e-9:
+            yield part
 
 
 def _derived(values: Floats, part: Part) -> Floats:

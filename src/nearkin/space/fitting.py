@@ -21,7 +21,6 @@ from nearkin.space.whitening import whitening
 
 _INFORMATION_ROWS = 50_000
 _IMPORTANCE_ROWS = 2_000
-_WHITENING_ROWS = 4_096
 _MOST_WHITENED = 4_096
 
 
@@ -74,8 +73,9 @@ def _whitened(training: Training) -> Fitted:
             f"The inputs make {encoding.width:,} coordinates, and the mahalanobis metric takes at most "
             f"{_MOST_WHITENED:,}. Use fewer inputs or another metric."
         )
-    batches = np.array_split(training.values, len(training.rows) // _WHITENING_ROWS + 1)
-    mixing = whitening(map(encoding.apply, batches), encoding.width)
+    mixing = whitening(
+        lambda rows: encoding.apply(training.values[rows]), len(training.values), training.n_jobs
+    )
     space = _space(training, "mahalanobis", replace(encoding, mixing=mixing))
     return Fitted(space, lambda _: space)
 
@@ -88,8 +88,12 @@ def _learned(training: Training) -> Fitted:
 
 
 def _space(training: Training, metric: str, mapping: Encoding | Ensemble, *notes: str) -> Space:
-    mapping = mapping.stretched(training.stretches)
-    influence = mapping.influence(training.values[training.sample(training.rows, _IMPORTANCE_ROWS)])
+    if training.column_weights:
+        mapping = mapping.stretched(training.stretches)
+    if isinstance(mapping, Encoding):
+        influence = mapping.influence(training.encoding)
+    else:
+        influence = mapping.influence(training.values[training.sample(training.rows, _IMPORTANCE_ROWS)])
     shares = np.bincount(training.features.columns, influence + np.finfo(float).tiny, len(training.columns))
     names = [column.name for column in training.columns]
     return Space(metric, names, training.features, mapping, shares / shares.sum(), list(notes))

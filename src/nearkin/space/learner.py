@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.descent import Codes, Side, Singles, exchange, soft_neighbours
+from nearkin.space.descent import Codes, Side, Singles, add_shapes, soft_neighbours
 from nearkin.space.network import Network
-from nearkin.space.shapes import CHANNELS, Layout
+from nearkin.space.shapes import CHANNELS, Layout, read_shapes
 
 _HIDDEN = 128
 _DIMENSIONS = 32
@@ -159,7 +159,7 @@ class Learner:
 
     def _forward(self, weights: _Weights, places: Singles) -> _Pass:
         shapes = np.empty((len(places), len(weights.direct)), np.float32)
-        exchange(self._table(weights), places.ravel(), shapes.reshape(-1, CHANNELS), True)
+        read_shapes(self._table(weights), places.ravel(), shapes.reshape(-1, CHANNELS))
         direct, inner = weights.gated(weights.direct, weights.inner)
         hidden = shapes @ inner
         hidden += weights.bias
@@ -199,7 +199,7 @@ class Learner:
 
         by_shapes = by_points @ direct.T + by_hidden @ inner.T
         by_table, layout = np.zeros_like(self._start), self._layout
-        exchange(by_table, places.ravel(), by_shapes.reshape(-1, CHANNELS), False)
+        add_shapes(by_table, places.ravel(), by_shapes.reshape(-1, CHANNELS))
         by_curves = by_table[layout.curves].reshape(*layout.knots.shape, CHANNELS)
         np.matmul(self._ramps.T, by_curves, out=gradients.slopes)
         gradients.levels[:] = by_table[layout.curves.stop : -1]

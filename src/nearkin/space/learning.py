@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.moments import moments
 from nearkin.runtime.progress import reporter
 from nearkin.runtime.threads import map_chunks
 from nearkin.space.blas import one_blas_thread
-from nearkin.space.encoding import centre_and_scale
 from nearkin.space.folds import Fold
 from nearkin.space.information import mutual_information
 from nearkin.space.learner import Examples, Learner
@@ -73,8 +73,8 @@ def _member(
     rows = np.append(known, rng.permutation(fold.queries)[:_WATCHED_ROWS])
     outcomes, groups = training.outcomes, training.structure.groups
     if not training.n_classes and np.ptp(outcomes):
-        centre, scale = centre_and_scale(outcomes.astype(np.float64))
-        outcomes = (outcomes - centre) * scale
+        spread = moments(outcomes.astype(np.float64)[:, None])
+        outcomes = (outcomes - spread.means) * spread.scales
     chunks = np.array_split(rows, len(rows) // 10_000 + 1)
     examples = Examples(
         np.vstack([layout.locate(training.values[chunk]).astype(np.float32) for chunk in chunks]),

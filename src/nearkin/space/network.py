@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.product import product
-from nearkin.space.shapes import CHANNELS, Layout
+from nearkin.runtime.product import product
+from nearkin.space.shapes import CHANNELS, Layout, read_shapes
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,9 @@ class Network(Layout):
             raise ValueError("the layers do not fit each other")
 
     def shapes(self, features: Floats) -> Floats:
-        places = self.locate(features)
-        rows = places.astype(np.int64)
-        low, shapes = self.table.take(rows, axis=0), self.table.take(rows + 1, axis=0)
-        shapes -= low
-        shapes *= (places - rows)[..., None]
-        shapes += low
-        return shapes.reshape(len(features), len(self.direct))
+        shapes = np.empty((len(features), len(self.direct)))
+        read_shapes(self.table, self.locate(features).ravel(), shapes.reshape(-1, CHANNELS))
+        return shapes
 
     def apply(self, features: Floats) -> Floats:
         shapes = self.shapes(features)
@@ -47,9 +43,9 @@ class Network(Layout):
         first, second = self.shapes(a), self.shapes(b)
         start, end = first @ self.inner + self.bias, second @ self.inner + self.bias
         lit = np.maximum(start, 0) - np.maximum(end, 0)
-        active = np.divide(lit, start - end, out=(start > 0).astype(np.float64), where=start != end)
+        active = np.divide(lit, start - end, out=((start > 0) & (end > 0)) * 1.0, where=start != end)
         slopes = directions @ self.direct.T + (directions @ self.outer.T * active) @ self.inner.T
-        return np.asarray(((first - second) * slopes).reshape(len(a), len(self.used), CHANNELS).sum(axis=2))
+        return np.asarray(((first - second) * slopes).reshape(-1, len(self.used), CHANNELS).sum(axis=2))
 
     def stretched(self, factors: Floats) -> Self:
         each = factors[self.used].repeat(CHANNELS)[:, None]
@@ -82,12 +78,16 @@ class Ensemble:
         """How many numbers a row needs on its way."""
         return int(max(max(*network.inner.shape, self.dimensions) for network in self.networks))
 
-    def apply(self, features: Floats) -> Floats:
-        return np.asarray(sum(network.apply(features) for network in self.networks))
+    def apply(self, features: Floats, out: Floats | None = None) -> Floats:
+        out = np.empty((len(features), self.dimensions)) if out is None else out
+        out.fill(0)
+        for network in self.networks:
+            out += network.apply(features)
+        return out
 
     def contributions(self, a: Floats, b: Floats) -> Floats:
         """Each feature's part of the squared distance between paired rows."""
-        gaps, parts = self.apply(a) - self.apply(b), np.zeros(a.shape)
+        gaps, parts = self.apply(a) - self.apply(b), np.zeros(np.broadcast_shapes(a.shape, b.shape))
         for network in self.networks:
             parts[:, network.used] += network.moves_along(gaps, a, b)
         return parts

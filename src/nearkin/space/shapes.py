@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.encoding import centre_and_scale
+from nearkin.runtime.arrays import Floats, Ints, for_kernels
+from nearkin.runtime.kernels import lean_kernel, step, unsigned
+from nearkin.runtime.moments import moments
 
 CHANNELS = 4
 """The numbers in one feature's shape."""
@@ -15,6 +18,7 @@ FIRST = 2
 
 _WIDEST_STEP = 0.12  # of the rows: a value that repeats more than this needs no more knots beside it
 _LINEAR_DEVIATIONS = 4
+_LEAST = float(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True)
@@ -55,15 +59,46 @@ class Layout:
 
     def locate(self, features: Floats) -> Floats:
         """Each value's place in the table. A fraction lies between two rows."""
-        places = features.T[self.used]
-        steps = np.arange(self.knots.shape[1], dtype=np.float64)
-        for values, knots in zip(places, self.knots, strict=False):
-            values[:] = np.interp(values, knots, steps).clip(0, steps[-1])
-        ranks = places[len(self.knots) :]
-        ranks[ranks >= self.levels[:, None]] = np.nan
-        places += self._starts[:, None]
-        places[np.isnan(places)] = 0
-        return np.ascontiguousarray(places.T)
+        places = np.empty((len(features), len(self.used)))
+        _locate(for_kernels(features), self.used, self.knots, self.levels, self._starts, places)
+        return places
+
+
+@step
+def _among(knots: Floats, value: float) -> float:
+    """The value's place among ascending knots, by a bisection that has no branch to mispredict."""
+    before, choices = 0, len(knots) - 1
+    while choices > 1:
+        half = choices // 2
+        before += half * (knots[unsigned(before + half)] <= value)
+        choices -= half
+    low, high = knots[unsigned(before)], knots[unsigned(before + 1)]
+    if value >= high or value <= low:
+        return float(before + (value >= high))
+    return float(before + (value / 2 - low / 2) / max(high / 2 - low / 2, _LEAST))
+
+
+@lean_kernel
+def _locate(features: Floats, used: Ints, knots: Floats, levels: Ints, starts: Ints, places: Floats) -> None:
+    for feature in range(len(used)):
+        column, start = unsigned(used[feature]), starts[feature]
+        for row in range(len(features)):
+            value = features[row, column]
+            if feature < len(knots):
+                places[row, feature] = start + _among(knots[feature], value) if value == value else 0.0
+            else:
+                places[row, feature] = start + value if value < levels[feature - len(knots)] else 0.0
+
+
+@lean_kernel
+def read_shapes(table: NDArray[Any], places: NDArray[Any], shapes: NDArray[Any]) -> None:
+    """Interpolate the table's rows at each place, in the arrays' own precision."""
+    for i in range(len(places)):
+        row = np.uint32(places[i])
+        fraction = places[i] - np.floor(places[i])
+        for channel in range(CHANNELS):
+            low = table[row, channel]
+            shapes[i, channel] = low + fraction * (table[row + 1, channel] - low)
 
 
 def fit_curves(values: Floats, count: int) -> tuple[Floats, Floats]:
@@ -75,13 +110,13 @@ def fit_curves(values: Floats, count: int) -> tuple[Floats, Floats]:
     distinct, repeats = np.unique(values[~np.isnan(values)], return_counts=True)
     half_range = distinct[-1] / 2 - distinct[0] / 2
     steps = np.minimum((repeats[1:] + repeats[:-1]) / (2 * repeats.sum()), _WIDEST_STEP)
-    steps += 0.15 / len(steps) + 0.15 * np.diff(distinct / 2) / max(half_range, np.finfo(float).tiny)
+    steps += 0.15 / len(steps) + 0.15 * np.diff(distinct / 2) / max(half_range, _LEAST)
     ranks = np.append(0, steps.cumsum())
     inner = np.interp(np.linspace(0, ranks[-1], count - 2), ranks, distinct)
-    centre, scale = centre_and_scale(values)
+    spread = moments(values[:, None])
     with np.errstate(over="ignore"):
         knots = np.nan_to_num(np.hstack([distinct[0] - 2 * half_range, inner, distinct[-1] + 2 * half_range]))
-    deviations = knots * scale - centre * scale
+    deviations = knots * spread.scales - spread.means * spread.scales
     near = deviations.clip(-_LINEAR_DEVIATIONS, _LINEAR_DEVIATIONS)
     shape = np.zeros((count, CHANNELS))
     shape[:, 0] = near + np.arcsinh(deviations - near)

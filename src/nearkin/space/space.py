@@ -53,7 +53,7 @@ class Space:
         points = np.empty((len(matrix), self.mapping.dimensions))
 
         def fill(start: int, stop: int) -> None:
-            points[start:stop] = self.mapping.apply(self.features.of(matrix[start:stop]))
+            self.mapping.apply(self.features.of(matrix[start:stop]), points[start:stop])
 
         map_chunks(fill, len(matrix), max(256, _CHUNK_CELLS // self.mapping.width), n_jobs)
         return points
@@ -64,9 +64,10 @@ class Space:
         A row of parts sums to the squared distance, and a column in which the rows agree has none. Where
         a metric mixes columns, a part is negative if that column's difference offsets another's.
         """
-        first, second = np.broadcast_arrays(self.features.of(a), self.features.of(b))
-        parts = np.zeros((len(first), len(self.columns)))
-        np.add.at(parts.T, self.features.columns, self.mapping.contributions(first, second).T)
+        first, second = self.features.of(a), self.features.of(b)
+        by_feature = self.mapping.contributions(first, second)
+        parts = np.zeros((len(by_feature), len(self.columns)))
+        np.add.at(parts.T, self.features.columns, by_feature.T)
         return parts
 
     def to_plain(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

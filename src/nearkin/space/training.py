@@ -9,6 +9,7 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.moments import Extremes, extremes
 from nearkin.space.encoding import Encoding, fit_encoding
 from nearkin.space.features import Features, TypedColumn, fit_features
 from nearkin.space.folds import Fold, Structure, make_folds
@@ -41,8 +42,14 @@ class Training:
         return np.sqrt(list(weights.values()))
 
     @cached_property
+    def _extremes(self) -> Extremes:
+        return extremes(self.matrix, self.n_jobs)
+
+    @cached_property
     def features(self) -> Features:
-        features = fit_features(self.matrix, self.columns, np.flatnonzero(self._factors).tolist())
+        features = fit_features(
+            self.matrix, self._extremes, self.columns, np.flatnonzero(self._factors).tolist()
+        )
         if not len(features):
             raise InputError(
                 "No input with a weight above 0 varies between the training rows, so no row is nearer "
@@ -61,7 +68,8 @@ class Training:
 
     @cached_property
     def encoding(self) -> Encoding:
-        return fit_encoding(self.values, self.features.levels)
+        found = self._extremes if self.values is self.matrix else extremes(self.values, self.n_jobs)
+        return fit_encoding(self.values, self.features.levels, found, self.n_jobs)
 
     def sample(self, rows: Ints, most: int) -> Ints:
         if len(rows) <= most:

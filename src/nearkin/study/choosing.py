@@ -19,6 +19,7 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.progress import stage
 from nearkin.search.neighbours import Neighbours
+from nearkin.search.rows import HandedOver
 from nearkin.space.features import TypedColumn
 from nearkin.space.fitting import fit_metric
 from nearkin.space.folds import Structure
@@ -173,7 +174,9 @@ def _enter(training: Training, metric: str, fixed_k: int | None, backend: str) -
         settings = Settings(fixed_k) if fixed_k else trial.best_settings(exponential_only=metric == "learned")
 
         stored = training.sample(np.arange(len(known)), _TRAINING_QUERIES)
-        seeing = _search(training, rule, known[stored], rule.points[stored], int(ks[-1]), leave_out=False)
+        seeing = _search(
+            training, rule, known[stored], rule.index.points_of(stored), int(ks[-1]), leave_out=False
+        )
         _, training_error = Trial(seeing, ks, training.n_jobs).curve(Settings(1))
         curve = Curve(ks, *trial.curve(settings), training_error)
 
@@ -188,7 +191,7 @@ def _enter(training: Training, metric: str, fixed_k: int | None, backend: str) -
 
 
 def _rule(training: Training, space: Space, known: Ints, backend: str) -> Rule:
-    points = space.coordinates(training.matrix[known], training.n_jobs)
+    points = HandedOver(space.coordinates(training.matrix[known], training.n_jobs))
     outcomes, weights = training.outcomes[known], training.row_weights[known]
     return Rule(
         points, outcomes, training.n_classes, Settings(1), weights, backend=backend, n_jobs=training.n_jobs

@@ -36,7 +36,8 @@ class Levels:
     def __init__(self, spellings: Sequence[str], keep_case: bool) -> None:
         self.spellings = pl.Series(spellings, dtype=pl.String)
         self._keep_case = keep_case
-        self._by_spelling = {"": np.nan} | {text: code for code, text in enumerate(spellings)}
+        self._by_spelling: dict[str | None, float] = {None: np.nan, "": np.nan}
+        self._by_spelling |= {text: code for code, text in enumerate(spellings)}
 
     def codes(self, text: pl.Series) -> Floats:
         """Each text's level, UNSEEN, or NaN where it spells a missing value."""
@@ -59,16 +60,20 @@ class Levels:
 def find_levels(text: pl.Series, places: Ints, keep_case: bool) -> tuple[tuple[str, ...], Floats]:
     """The sorted levels of the cells `text[places]`, as most often spelled, and each text's level."""
     spellings = _spellings(text, places, keep_case)
-    if spellings["key"].n_unique() < len(spellings):
+    respelled = spellings["key"].n_unique() < len(spellings)
+    if respelled:
         spellings = spellings.sort("count", "text", descending=[True, False])
     spellings = spellings.sort("key", maintain_order=True)
     numbers = spellings["key"].cast(pl.Float64, strict=False)
     if numbers.count():
         spellings = spellings.sort(numbers, nulls_last=True, maintain_order=True)
-    commonest = spellings["key"].ne_missing(spellings["key"].shift())
+    levels, numbering = spellings["text"], np.arange(len(spellings))
+    if respelled:
+        commonest = spellings["key"].ne_missing(spellings["key"].shift())
+        levels, numbering = levels.filter(commonest), np.cumsum(commonest.to_numpy()) - 1
     codes = np.full(len(text), np.nan)
-    codes[spellings["place"].to_numpy()] = np.cumsum(commonest.to_numpy()) - 1
-    return tuple(spellings["text"].filter(commonest).to_list()), codes
+    codes[spellings["place"].to_numpy()] = numbering
+    return tuple(levels.to_list()), codes
 
 
 def check_case(text: pl.Series, places: Ints) -> None:
@@ -116,17 +121,23 @@ def _is_code(key: str) -> bool:
 
 def _spellings(text: pl.Series, places: Ints, keep_case: bool) -> pl.DataFrame:
     """One row for each spelling that is a value."""
-    keys = _keys(text, keep_case)
-    missing = is_missing(keys, MISSING)
-    text = trimmed(text)
+    spellings = {
+        "text": trimmed(text),
+        "key": _keys(text, keep_case),
+        "count": np.bincount(places, minlength=len(text)),
+    }
+    frame = pl.DataFrame(spellings).with_row_index("place")
+    missing = is_missing(frame["key"], MISSING)
+    if not missing.any():
+        return frame
+    text = frame["text"]
     others = text.filter(~missing)
     if (others == "+").any():
         missing &= text != "-"
     if others.str.contains("^[A-Z]{2}$").all() and others.n_unique() > 2:  # Namibia, or North America
         missing &= text != "NA"
     missing &= ~text.is_in(["Na", "Nan", "Nat"])  # sodium, and two names
-    counts = np.bincount(places, minlength=len(text))
-    return pl.DataFrame({"text": text, "key": keys, "count": counts}).with_row_index("place").filter(~missing)
+    return frame.filter(~missing)
 
 
 def _keys(text: pl.Series, keep_case: bool) -> pl.Series:

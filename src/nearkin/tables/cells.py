@@ -34,6 +34,9 @@ MISSING_VALUE = MISSING | {"none", "missing"}  # these two can be real categorie
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\u200e\u200f\ufeff"
 
 
+NO_STRAYS = pl.Series(dtype=pl.UInt32)
+
+
 class CellError(Exception):
     """One cell cannot be read. The table adds the file, line, column and the cell's text."""
 
@@ -56,7 +59,7 @@ def normalised(cells: pl.Series) -> pl.Series:
 
 
 def is_missing(text: pl.Series, words: set[str] = MISSING_VALUE) -> pl.Series:
-    return text.str.to_lowercase().is_in(list(words)).fill_null(True)
+    return pl.select(pl.lit(text).str.to_lowercase().is_in(list(words)).fill_null(True)).to_series()
 
 
 def without(cells: pl.Series, words: Sequence[str]) -> pl.Series:
@@ -84,7 +87,8 @@ def name_key(name: str) -> str:
 def distinct_cells(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """Each different cell as text, and every cell's place among them. Null is one of them."""
     categories = pl.Categories.random()
-    numbered = cells.cast(pl.String).fill_null("").cast(pl.Categorical(categories))
+    text = cells.cast(pl.String)
+    numbered = (text.fill_null("") if text.has_nulls() else text).cast(pl.Categorical(categories))
     return categories.to_series(), numbered.to_physical().to_numpy().astype(np.int64)
 
 

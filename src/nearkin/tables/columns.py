@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -51,7 +52,7 @@ class Column:
 
     def show(self, value: float) -> str:
         """A value in the column's own terms."""
-        if np.isnan(value):
+        if isnan(value):
             return ""
         if self.kind == "category":
             return "" if value == UNSEEN else self.levels[int(value)]
@@ -60,11 +61,14 @@ class Column:
             return moment.isoformat(" ").removesuffix(" 00:00:00")
         return f"{value:.15g}"
 
-    def labels(self, codes: ArrayLike) -> pl.Series:
-        """Levels by index, as the user wrote them and of the type that they came in."""
-        levels = self.lookup.spellings
-        typed = (
+    @cached_property
+    def typed_levels(self) -> pl.Series:
+        """The levels as the user wrote them, and of the type that they came in."""
+        levels = self.lookup.spellings.alias(self.name)
+        return (
             levels == "true" if self.label_type == "boolean" else levels.cast(_LABEL_TYPES[self.label_type])
         )
-        places = pl.Series(np.asarray(codes)).cast(pl.UInt32, strict=False)  # NaN and UNSEEN become null
-        return typed.gather(places).alias(self.name)
+
+    def labels(self, codes: ArrayLike) -> pl.Series:
+        """`typed_levels` by index. NaN and UNSEEN become null."""
+        return self.typed_levels[pl.Series(np.asarray(codes)).cast(pl.UInt32, strict=False)]

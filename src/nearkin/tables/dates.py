@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
-from nearkin.tables.cells import CellError, distinct_cells, first, is_missing, normalised
+from nearkin.tables.cells import NO_STRAYS, CellError, distinct_cells, first, is_missing, normalised
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:length]: str(n) for n, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
@@ -49,7 +49,7 @@ def seconds(moments: pl.Series) -> Floats:
 def parse_dates(cells: pl.Series, order: str | None = None, usual_order: str | None = None) -> Dates:
     """Read text as dates. The order of day and month is `order`, else the cells' own, else `usual_order`."""
     if (values := _plain_iso(cells)) is not None:
-        return Dates(values, pl.Series(dtype=pl.UInt32))
+        return Dates(values, NO_STRAYS)
     distinct, places = distinct_cells(cells)
     text = normalised(distinct).str.to_lowercase()
     values = np.full(len(text), np.nan)

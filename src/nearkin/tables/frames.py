@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def plain(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
     if cells.dtype.is_float():
-        return cells.fill_nan(None)
+        return cells.fill_nan(None) if isnan(cells.sum()) else cells
     if cells.dtype.is_integer() or cells.dtype in _KEPT_TYPES:
         return cells
     return _as_text(cells.to_list())
@@ -64,10 +65,10 @@ def plain(cells: pl.Series) -> pl.Series:
 
 def _from_pandas(column: Any) -> pl.Series:
     # Polars converts most types through pyarrow, which pandas does not require.
-    if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.Series(column)
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+    if isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(column.array.__arrow_array__())
     if column.dtype == "category":
         levels = plain(_from_pandas(column.cat.categories.to_series()))
         cells = levels.gather(pl.Series(column.cat.codes.to_numpy()).cast(pl.UInt32, strict=False))

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.categories import check_case, check_levels, find_levels
-from nearkin.tables.cells import CellError, distinct_cells, log, trimmed, without
+from nearkin.tables.cells import NO_STRAYS, CellError, distinct_cells, log, trimmed, without
 from nearkin.tables.columns import RANGES, UNSEEN, Column, Kind
 from nearkin.tables.dates import Dates, parse_dates, seconds
 from nearkin.tables.numbers import Marks, Numbers, parse_numbers
@@ -17,6 +17,7 @@ from nearkin.tables.unfit import is_numeric_identifier, never_repeats, no_variet
 
 _GLANCE = 1000  # cells that are enough to see that a column is words
 _SAMPLE = 20_000
+_FEW_CELLS = 1000  # are quicker to look up one by one than to sort into distinct ones
 _BANDS = 20
 _DIGIT = r"\d"
 
@@ -64,11 +65,13 @@ def _from_text(name: str, cells: pl.Series, habits: Habits) -> tuple[Column, Flo
     """Numbers or dates, if the cells are meant as either. A glance spares parsing a column of words."""
     glance = _glance(cells)
     distinct, mixed = None, False
-    if not glance.str.contains(_DIGIT).any():  # any numbers are rare, but they may be all that is not missing
+    has_digits = glance.str.contains(_DIGIT).any()
+    if not has_digits and glance is not cells:  # any numbers are rare, but may be all that is not missing
         distinct = distinct_cells(cells)
         glance = _glance(distinct[0])
+        has_digits = glance.str.contains(_DIGIT).any()
     for column in (Column(name, "number"), Column(name, "date")):
-        if not _shows_values(column, glance, habits):
+        if not _shows_values(column, glance, has_digits, habits):
             continue
         parsed = _parse(column, cells, habits, find_unit=True)
         if _is_meant_as_values(cells, parsed):
@@ -91,6 +94,8 @@ def read_column(column: Column, cells: pl.Series, habits: Habits) -> Floats:
     """The values of new cells, by a stored type."""
     cells = without(cells, habits.options.missing)
     if column.kind == "category":
+        if len(cells) <= _FEW_CELLS:
+            return column.lookup.codes(cells if cells.dtype == pl.String else cells.cast(pl.String))
         text, places = distinct_cells(cells)
         return column.lookup.codes(text)[places]
     if column.kind == "number" and column.distinct == 2 and cells.dtype == pl.String:
@@ -99,16 +104,15 @@ def read_column(column: Column, cells: pl.Series, habits: Habits) -> Floats:
 
 
 def _parse(column: Column, cells: pl.Series, habits: Habits, find_unit: bool = False) -> Numbers | Dates:
-    none = pl.Series(dtype=pl.UInt32)
     earlier = habits.styles.get(column.name)
     if column.kind == "date":
         if cells.dtype in (pl.Date, pl.Datetime):
-            return Dates(seconds(cells), none)
+            return Dates(seconds(cells), NO_STRAYS)
         dates = parse_dates(cells.cast(pl.String), habits.options.dates or earlier, column.style)
         habits.styles[column.name] = dates.order
         return dates
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return Numbers(cells.cast(pl.Float64).to_numpy(), none)
+        return Numbers(cells.cast(pl.Float64).to_numpy(), NO_STRAYS)
 
     forced = habits.options.decimal
     marks = Marks.of(mark) if (mark := forced or earlier) else habits.marks
@@ -123,13 +127,13 @@ def _parse(column: Column, cells: pl.Series, habits: Habits, find_unit: bool = F
 
 
 def _glance(cells: pl.Series) -> pl.Series:
-    return cells.gather(np.arange(0, len(cells), len(cells) // _GLANCE + 1))
+    return cells if len(cells) < _GLANCE else cells[np.arange(0, len(cells), len(cells) // _GLANCE + 1)]
 
 
-def _shows_values(column: Column, glance: pl.Series, habits: Habits) -> bool:
+def _shows_values(column: Column, glance: pl.Series, has_digits: bool, habits: Habits) -> bool:
     if column.kind == "number" and glance.cast(pl.Float64, strict=False).count():
         return True
-    if not glance.str.contains(_DIGIT).any():
+    if not has_digits:
         return False
     return not np.isnan(_parse(column, glance, replace(habits, styles={}), find_unit=True).values).all()
 
@@ -175,30 +179,27 @@ def _accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool =
 
 def _described(column: Column, parsed: Numbers | Dates) -> Column:
     different = _different(parsed.values[:_SAMPLE])
-    if isinstance(parsed, Dates) or len(different) < _GLANCE or (different == np.rint(different)).all():
+    if len(parsed.values) > _SAMPLE and (
+        isinstance(parsed, Dates) or len(different) < _GLANCE or (different == np.rint(different)).all()
+    ):
         different = _different(parsed.values)
     missing = int(np.count_nonzero(np.isnan(parsed.values)))
-    column = replace(
-        column, missing=missing, distinct=len(different), unfit=no_variety(len(different), missing)
-    )
+    unfit, unit = no_variety(len(different), missing), ""
     if isinstance(parsed, Dates):
-        return replace(column, whole=not (different % 86400).any(), style=parsed.order)
-    whole = bool((different == np.rint(different)).all())
-    identifier = whole and is_numeric_identifier(column, different, parsed.values)
-    return replace(
-        column,
-        whole=whole,
-        style=parsed.decimal or (None if whole else "."),
-        unit=parsed.unit,
-        unfit="identifier" if identifier else column.unfit,
-    )
+        whole, style = not (different % 86400).any(), parsed.order
+    else:
+        whole, unit = bool((different == np.rint(different)).all()), parsed.unit
+        style = parsed.decimal or (None if whole else ".")
+        if whole and is_numeric_identifier(column.name, different, parsed.values, missing):
+            unfit = "identifier"
+    return Column(column.name, column.kind, (), unfit, whole, missing, len(different), style=style, unit=unit)
 
 
 def _different(values: Floats) -> Floats:
     """`np.unique` without NaN, by sorting, which is the faster way."""
     ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def _zeros_matter(cells: pl.Series, values: Floats) -> bool:

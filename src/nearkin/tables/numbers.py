@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
-from nearkin.tables.cells import CellError, first, is_missing, normalised
+from nearkin.tables.cells import NO_STRAYS, CellError, first, is_missing, normalised
 
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|(?:[Kk]r|Fr|Rs|Rp)\.?|zł|Kč|Ft|"
@@ -89,7 +89,7 @@ def parse_numbers(
         pointed = _as_floats(cells.str.replace(",", ".", literal=True))
         if is_missing(cells.filter(pointed.is_null())).all():  # the quick way for plain decimal commas
             decimal = "," if cells.str.contains(",", literal=True).any() else None
-            return Numbers(pointed.to_numpy(), pl.Series(dtype=pl.UInt32), decimal=decimal)
+            return Numbers(pointed.to_numpy(), NO_STRAYS, decimal=decimal)
     plain = _as_integers(cells)
     if plain is None:
         plain = _as_floats(cells)
@@ -102,7 +102,7 @@ def parse_numbers(
         plain = plain.scatter(odd, retried)
     if not marks.point_is_decimal and cells.str.contains(".", literal=True).any():
         return _formatted(cells, marks, forced, unit)
-    return Numbers(plain.to_numpy(), pl.Series(dtype=pl.UInt32))
+    return Numbers(plain.to_numpy(), NO_STRAYS)
 
 
 def _as_integers(text: pl.Series) -> pl.Series | None:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.runtime.threads import thread_count
+from nearkin.runtime.threads import map_chunks, thread_count
 from nearkin.tables.cells import CellError, name_key, trimmed
 from nearkin.tables.columns import Column, Kind
 from nearkin.tables.inference import Habits, infer_column, read_column
@@ -23,6 +23,7 @@ Key = TypeVar("Key")
 Result = TypeVar("Result")
 
 _THREADED_ROWS = 20_000
+_CHUNK_CELLS = 1 << 16  # stay in the cache while they are turned into rows
 _QUOTED_CHARACTERS = 60
 _NO_HEADER = "It seems to have no header, so its columns are numbered. If it has one, pass --header LINE."
 
@@ -58,7 +59,7 @@ class Table:
     def take(self, indices: ArrayLike) -> "Table":
         """The rows at these positions, or where this mask is true."""
         positions = np.arange(len(self))[np.asarray(indices)] if np.size(indices) else np.arange(0)
-        cells = {name: column.gather(positions) for name, column in self.cells.items()}
+        cells = {name: column[positions] for name, column in self.cells.items()}
         part = replace(self, cells=cells, rows=self.rows[positions])
         part._values.update(
             {name: (kept, values[positions]) for name, (kept, values) in self._values.items()}
@@ -96,7 +97,7 @@ class Table:
         name = self.find(name)
         with self._placing_errors(name):
             column, values = infer_column(name, self.cells[name], kind, self.habits)
-        column = replace(column, numbered=self.numbered)
+        column = replace(column, numbered=True) if self.numbered else column
         self._values[name] = column, values
         return column
 
@@ -115,9 +116,12 @@ class Table:
     def matrix(self, columns: Sequence[Column]) -> Floats:
         """The values of several columns, side by side."""
         self._require(columns)
-        matrix = np.empty((len(self), len(columns)))
-        for position, values in enumerate(self._each(self.values, columns)):
-            matrix[:, position] = values
+        matrix, each = np.empty((len(self), len(columns))), self._each(self.values, columns)
+
+        def fill(start: int, stop: int) -> None:
+            matrix[start:stop] = np.array([values[start:stop] for values in each]).T
+
+        map_chunks(fill, len(self), max(256, _CHUNK_CELLS // max(len(columns), 1)))
         return matrix
 
     @cached_property

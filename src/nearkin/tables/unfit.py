@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
-from nearkin.tables.columns import Column
 
 _MANY = 20  # fewer different values than this never make an identifier
 _SAMPLE = 20_000
@@ -23,8 +22,8 @@ def no_variety(distinct: int, missing: int) -> str | None:
     return "empty" if distinct == 0 else "constant" if distinct == 1 and missing == 0 else None
 
 
-def is_numeric_identifier(column: Column, different: Floats, values: Floats) -> bool:
-    name, all_differ = column.name, column.distinct + column.missing == len(values)
+def is_numeric_identifier(name: str, different: Floats, values: Floats, missing: int) -> bool:
+    all_differ = len(different) + missing == len(values)
     if _ID_NAME.search(name) or _INDEX_NAME.fullmatch(name) or (name == "index" and all_differ):
         return len(different) >= _MANY or (all_differ and len(different) > 1)
     if not all_differ or len(different) < _MANY or _AXIS_NAME.search(name):

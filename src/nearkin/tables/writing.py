@@ -39,15 +39,16 @@ def check_format(path: FilePath | None) -> None:
 
 def like(frame: pl.DataFrame, source: Any) -> Any:
     """`frame` as the kind of table that `source` is. A pandas result with as many rows keeps its index."""
-    import narwhals as nw
+    from narwhals.dependencies import is_pyarrow_table
 
-    if nw.dependencies.is_pyarrow_table(source):
+    if is_pyarrow_table(source):
         return frame.to_arrow()
     if not is_pandas(source):
         return frame
     # Through NumPy, since pandas may be installed without pyarrow.
-    result = nw.from_dict({column.name: column.to_numpy() for column in frame}, backend="pandas").to_native()
-    return result.set_axis(source.index) if len(result) == len(source) else result
+    columns = {column.name: column.to_numpy(writable=True) for column in frame}
+    index = source.index if len(frame) == len(source) else None
+    return sys.modules["pandas"].DataFrame(columns, index, copy=False)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.copies import no_copies
@@ -49,12 +48,12 @@ def _kept(X: Any, device: torch.device) -> Tensor | None:
 
 
 class GpuStore(DenseStore):
-    _points: Any  # an array, or a tensor
+    points: Any  # an array, or a tensor
 
     def __init__(self, X: Any, metric: str, parameters: dict[str, Any], n_jobs: int | None) -> None:
         device = device_for(X)
         if metric in ("euclidean", "l2") and not parameters and (points := _kept(X, device)) is not None:
-            self._metric, self._points, self.copies = Metric(EUCLIDEAN), points, no_copies(len(points))
+            self._metric, self.points, self.copies = Metric(EUCLIDEAN), points, no_copies(len(points))
             self.shape, self._split = (points.shape[0], points.shape[1]), "widest"
         else:
             super().__init__(X, metric, parameters, "auto", "widest", n_jobs)
@@ -63,20 +62,17 @@ class GpuStore(DenseStore):
                 f"The gpu backend cannot search with the metric {metric!r}, which does not reduce to "
                 "Euclidean distance. Use backend='auto'."
             )
-        self._card: Card | None = Card(self._points, device)
+        self._card: Card | None = Card(self.points, device)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_points": on_host(self._points), "_card": None}
+        return {**super().__getstate__(), "points": on_host(self.points), "_card": None}
 
     def take(self, Q: Any) -> Any:
         if _is_real_tensor(Q) and self._metric.mapped is None:
             return _finite_rows(Q, "Q", self.shape[1], Q.device)
         return super().take(Q)
 
-    def stored(self, rows: Ints) -> Any:
-        return on_host(self._points[self.copies.site_of_row[rows]])
-
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
         if self._card is None:
-            self._card = Card(self._points, device_for(None))
-        return self._card.search(queries, wanted._replace(form=int(self._metric.form)), n_jobs)
+            self._card = Card(self.points, device_for(None))
+        return self._card.search(queries, wanted.in_form(self._metric.form), n_jobs)

@@ -33,7 +33,7 @@ from numpy.typing import NDArray
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, unsigned
 from nearkin.runtime.vectors import lowest_bit
-from nearkin.search.boxes import aligned_zeros, corners, first_bits
+from nearkin.search.boxes import aligned_zeros, corners, first_bits, look_ahead
 from nearkin.search.norms import Norm
 from nearkin.search.scan.cells import Cells, Splits, over_cells
 from nearkin.search.scan.lists import Lists, tighten
@@ -100,6 +100,7 @@ def _code_cells(
         entry = start = cells.starts[cell]
         while entry < start + cells.sizes[cell]:
             frame = codes.frame_of_cell[cell]
+            look_ahead(points, cells.sites, entry)
             length = _code(points[cells.sites[entry]], codes.centres[frame], codes.scales[frame], halves)
             if length > _RADIUS**2 and frame != cell:
                 codes.frame_of_cell[cell], entry = cell, start

@@ -10,12 +10,13 @@ Winograd: (x1 + q2)(x2 + q1) is x1 q1 + x2 q2, plus x1 x2 and q1 q2, which `cros
 from functools import reduce
 
 import numpy as np
-from numba import config, types
-from numba.core.codegen import get_host_cpu_features
+from numba import types
 from numpy.typing import NDArray
 
 from nearkin.runtime.kernels import step
 from nearkin.runtime.vectors import (
+    CPU_FEATURES,
+    HAS_AVX512,
     INT16,
     INT32,
     INT64,
@@ -34,11 +35,9 @@ HEAD = 2
 KEPT = 4
 """Promising tiles that are set aside before anyone looks at them, which spares mispredicted branches."""
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_WIDE = "+avx512bw" in _FEATURES
-_FOLDED = _WIDE and "+sse4a" in _FEATURES  # AMD's mark
+_FOLDED = HAS_AVX512 and "+sse4a" in CPU_FEATURES  # AMD's mark
 # As many sums as the CPU's registers hold.
-QUERIES, _LANES = (8, 16) if _WIDE else (4, 8)
+QUERIES, _LANES = (8, 16) if HAS_AVX512 else (4, 8)
 _VECTORS = 2
 ROWS = _VECTORS * _LANES
 

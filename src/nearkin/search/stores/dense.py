@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Found, Wanted
@@ -26,9 +26,9 @@ class DenseStore:
         self._metric = named_metric(metric, rows, parameters)
         points = self._mapped(rows, "X", n_jobs)
         self.copies = find_copies(points, n_jobs)
-        self._points = distinct(points, self.copies)
+        self.points = distinct(points, self.copies)
         self._backend, self._split = backend, split
-        self._backends = Backends(self._points, self._metric.norm, split)
+        self._backends = Backends(self.points, self._metric.norm, split)
         if backend != "auto":
             self._backends.named(backend, n_jobs)
 
@@ -38,23 +38,19 @@ class DenseStore:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # joblib hands over read-only memory maps, for which every kernel would compile again.
-        self._points = np.require(self._points, requirements="W")
+        self.points = np.require(self.points, requirements="W")
         self.copies = Copies(*(np.require(part, requirements="W") for part in self.copies))
-        self._backends = Backends(self._points, self._metric.norm, self._split)
+        self._backends = Backends(self.points, self._metric.norm, self._split)
 
     def take(self, Q: Any) -> Floats:
         return self._mapped(dense_rows(Q, "Q", self.shape[1]), "Q", 1)
-
-    def stored(self, rows: Ints) -> Floats:
-        points: Floats = self._points.take(self.copies.site_of_row[rows], axis=0)
-        return points
 
     def search(self, queries: Floats, wanted: Wanted, n_jobs: int | None) -> Found:
         if self._backend == "auto":
             backend = self._backends.best_for(len(queries), wanted, n_jobs)
         else:
             backend = self._backends.named(self._backend, n_jobs)
-        return backend.search(queries, wanted._replace(form=int(self._metric.form)), n_jobs)
+        return backend.search(queries, wanted.in_form(self._metric.form), n_jobs)
 
     def _mapped(self, rows: Floats, name: str, n_jobs: int | None) -> Floats:
         if (mapped := self._metric.mapped) is None:

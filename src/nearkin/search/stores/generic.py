@@ -59,8 +59,8 @@ class PrecomputedStore:
     """Row i of a matrix holds the distances from query i to every stored row; a sparse one, to some."""
 
     def __init__(self, X: Any) -> None:
-        self._distances = self._checked(X, "X", None)
-        self.shape = self._distances.shape
+        self.points = self._checked(X, "X", None)
+        self.shape = self.points.shape
         if self.shape[0] != self.shape[1]:
             raise InputError(f"Precomputed distances must be square, but the shape of X is {self.shape}.")
         self.copies = no_copies(self.shape[0])
@@ -78,9 +78,6 @@ class PrecomputedStore:
 
     def take(self, Q: Any) -> Any:
         return self._checked(Q, "Q", self.shape[1])
-
-    def stored(self, rows: Ints) -> Any:
-        return self._distances[rows]
 
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
         if not is_sparse(queries):
@@ -142,7 +139,7 @@ class GenericStore:
         rows = self._checked(X, "X", None)
         self.shape = rows.shape
         self.copies = find_sparse_copies(rows) if self._sparse else find_copies(rows)
-        self._points = distinct(rows, self.copies)
+        self.points = distinct(rows, self.copies)
 
     def _checked(self, given: Any, name: str, columns: int | None) -> Any:
         return (
@@ -154,17 +151,14 @@ class GenericStore:
     def take(self, Q: Any) -> Any:
         return self._checked(Q, "Q", self.shape[1])
 
-    def stored(self, rows: Ints) -> Any:
-        return self._points[self.copies.site_of_row[rows]]
-
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
-        sites, columns = self._points.shape
+        sites, columns = self.points.shape
         batch, band = 1 + _BLOCK // max(sites, columns), 1 + _BLOCK // columns
         answers = []
         for start in range(0, queries.shape[0], batch):
             some = slice(start, start + batch)
             bands = [
-                self._pairwise(queries[some], self._points[at : at + band]) for at in range(0, sites, band)
+                self._pairwise(queries[some], self.points[at : at + band]) for at in range(0, sites, band)
             ]
             distances = np.hstack(bands, dtype=np.float64)
             if not (least := distances.min()) >= -_ROUNDING:

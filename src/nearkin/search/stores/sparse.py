@@ -27,6 +27,9 @@ SPARSE_NAMES = (
 )
 
 
+_COMMON = 0.25  # of the rows
+
+
 class Lines(NamedTuple):
     """The rows of a CSR matrix, or the columns of a CSC one."""
 
@@ -38,6 +41,8 @@ class Lines(NamedTuple):
 class Stored(NamedTuple):
     rows: Lines
     columns: Lines
+    in_full: Floats  # the commonly filled columns again, with their zeros: vector code takes these faster
+    place_in_full: Ints  # of each column, or -1
     own_totals: Floats
     doubt: float  # bounds the rounding, relative to the two rows' own totals
     width: int
@@ -68,6 +73,12 @@ def _gaps(rows: Lines, row: int, queries: Lines, query: int, gaps: Floats) -> in
     return count
 
 
+@step
+def _correction(norm: Norm, alone: float, at: float, value: float) -> float:
+    """What a column adds to a total, less what the query's `at` and the row's `value` each add alone."""
+    return float(add_gap(norm, -alone, value - at) - add_gap(norm, 0.0, value))
+
+
 @lean_kernel
 def _answer(
     norm: Norm, stored: Stored, queries: Lines, wanted: Wanted, asked: Ints, work: Floats, sink: Sink
@@ -81,9 +92,14 @@ def _answer(
             column, at = queries.places[entry], queries.values[entry]
             alone = add_gap(norm, 0.0, at)
             own += alone
+            if stored.place_in_full[column] >= 0:
+                values = stored.in_full[stored.place_in_full[column]]
+                for site in range(sites):
+                    highs[site] += _correction(norm, alone, at, values[site])
+                continue
             for shared in range(columns.starts[column], columns.starts[column + 1]):
                 value, site = columns.values[unsigned(shared)], unsigned(columns.places[unsigned(shared)])
-                highs[site] += add_gap(norm, -alone, value - at) - add_gap(norm, 0.0, value)
+                highs[site] += _correction(norm, alone, at, value)
         for site in range(sites):
             high = highs[site] + (own + stored.own_totals[site]) * (1 + stored.doubt)
             highs[site] = high if high >= 0.0 else inf
@@ -123,11 +139,14 @@ class SparseStore:
         self._metric = named_metric(metric, np.zeros((1, rows.shape[1])), parameters)
         points = self._mapped(rows)
         self.copies = find_sparse_copies(points)
-        self._points = points = distinct(points, self.copies)
+        self.points = points = distinct(points, self.copies)
         self._most_filled = int(np.diff(points.indptr).max())
         lines, totals = _lines(points), np.zeros(points.shape[0])
         _add_up(self._metric.norm, lines, totals)
-        self._stored = Stored(lines, _lines(points.tocsc()), totals, 0.0, rows.shape[1])
+        columns = points.tocsc()
+        common = (np.diff(columns.indptr) > _COMMON * points.shape[0]) & (self._metric.norm.effort == 1)
+        in_full, places = columns[:, common].T.toarray("C"), np.where(common, common.cumsum() - 1, -1)
+        self._stored = Stored(lines, _lines(columns), in_full, places, totals, 0.0, rows.shape[1])
 
     def _mapped(self, rows: Any) -> Any:
         if self._metric.form == Form.HALF_SQUARE:
@@ -139,15 +158,12 @@ class SparseStore:
     def take(self, Q: Any) -> Any:
         return self._mapped(sparse_rows(Q, "Q", self.shape[1]))
 
-    def stored(self, rows: Ints) -> Any:
-        return self._points[self.copies.site_of_row[rows]]
-
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
-        norm, lines, sites = self._metric.norm, _lines(queries), self._points.shape[0]
+        norm, lines, sites = self._metric.norm, _lines(queries), self.points.shape[0]
         terms = self._most_filled + int(np.diff(lines.starts).max(initial=0))
         # A term is at most 2 ** power times the rows' own, and a largest gap is no sum at all.
         doubt = inf if isinstance(norm, Chebyshev) else (terms + 8) * 2.0 ** (min(norm.power, 1000) - 50)
-        stored, wanted = self._stored._replace(doubt=doubt), wanted._replace(form=int(self._metric.form))
+        stored, wanted = self._stored._replace(doubt=doubt), wanted.in_form(self._metric.form)
 
         def answer(asked: Ints, sink: Sink) -> None:
             _answer(norm, stored, lines, wanted, asked, np.zeros((3, max(sites, terms) + MARGIN)), sink)

@@ -2,7 +2,6 @@
 
 from typing import Any, Protocol
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.metrics import NAMES
@@ -16,12 +15,11 @@ from nearkin.search.stores.sparse import SPARSE_NAMES, SparseStore
 class Store(Protocol):
     shape: tuple[int, int]
     copies: Copies
+    points: Any
+    """A row for each site, ready for `search`."""
 
     def take(self, Q: Any) -> Any:
         """The user's queries, checked and ready for `search`."""
-
-    def stored(self, rows: Ints) -> Any:
-        """These stored rows, ready for `search`."""
 
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found: ...
 

@@ -172,9 +172,10 @@ def _differs(values: Floats, late: Bools, sample: Sample, least: float, tests: i
 
 def _tamed(values: Floats) -> Floats:
     """Without gaps, and with the extremes pulled in."""
-    known = values[~np.isnan(values)]
-    low, middle, high = np.quantile(known, [0.02, 0.5, 0.98]) if len(known) else (0.0, 0.0, 0.0)
-    return np.asarray(np.clip(np.nan_to_num(values, nan=middle), low, high) / (max(-low, high) or 1))
+    missing = np.isnan(values)
+    known = np.sort(values[~missing]) if not missing.all() else np.zeros(1)
+    low, middle, high = (known[round(share * (len(known) - 1))] for share in (0.02, 0.5, 0.98))
+    return np.asarray(np.where(missing, middle, values).clip(low, high) / (max(-low, high) or 1))
 
 
 def _outcome_change(predictor: Predictor, sample: Sample, late: Bools) -> str:
