@@ -265,3 +265,23 @@ def test_threads_batches_and_pickling_change_no_bit(rng, columns, size):
 def test_bad_settings(settings, message):
     with pytest.raises(InputError, match=message):
         LocalRegression(**settings).fit(column(range(10)), range(10))
+
+
+@pytest.mark.parametrize("offset", [0, 1e12])
+def test_a_far_outlier_costs_a_small_fit_no_digits(rng, offset):
+    X, y = wavy(rng, 200, 1)
+    y, queries = (y + offset) - offset, column(np.linspace(0.2, 1, 30))
+    wild = np.where(X[:, 0] < 0.03, 1e30, y + offset)
+    fitted = LocalRegression(n_neighbors=20).fit(X, wild).predict(queries)
+    np.testing.assert_allclose(
+        fitted - offset, naive(X, y, queries, n_neighbors=20), atol=1e-9 + offset / 1e15
+    )
+
+
+def test_changing_the_rows_afterwards_changes_no_fit(rng):
+    X, y = wavy(rng, 100, 1)
+    queries, model = X.copy(), LocalRegression(span=0.3).fit(X, y)
+    expected = LocalRegression(span=0.3).fit(X, y).predict(queries, return_std=True)
+    X[:], y[:] = 5, 0
+    np.testing.assert_array_equal(model.predict(queries, return_std=True), expected)
+    assert not model.extrapolates(queries).any()

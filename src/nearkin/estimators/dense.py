@@ -8,6 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.finite import all_finite
 
+_FLOAT = np.dtype(np.float64)
+
 
 def is_plain(X: Any, ndim: int = 2) -> bool:
     """A NumPy array of numbers. scikit-learn's checks of it would take longer than a small job itself."""
@@ -15,7 +17,7 @@ def is_plain(X: Any, ndim: int = 2) -> bool:
 
 
 def _is_clean(X: Any, ndim: int = 2, allow_nan: bool = False) -> bool:
-    return is_plain(X, ndim) and X.dtype == np.float64 and all_finite(X, allow_nan)
+    return is_plain(X, ndim) and X.dtype is _FLOAT and all_finite(X, allow_nan)
 
 
 def _validated(estimator: Any, X: Any, allow_nan: bool, **checks: Any) -> Floats:

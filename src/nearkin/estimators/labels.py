@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.ordering import numbered
 
 
 def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tuple[NDArray[Any], Ints]:
@@ -26,10 +27,9 @@ def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tu
             ) from None
         classes = np.fromiter(code_of, object)
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int64, len(listed))
-    elif labels.dtype.kind in "biu" and len(labels) and 0 <= labels.min() <= labels.max() < len(labels):
-        numbers = labels.astype(np.int64)
-        present = np.bincount(numbers) > 0
-        classes, codes = present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1).take(numbers)
+    elif np.can_cast(labels.dtype, np.int64):
+        numbers, codes, _ = numbered(labels.astype(np.int64))
+        classes = numbers.astype(labels.dtype)
     else:
         classes, codes = np.unique(labels, return_inverse=True)
     for label in classes.tolist() if classes.dtype.kind in "fOM" else ():

@@ -1,6 +1,7 @@
 """Locally weighted and binned regression."""
 
 import warnings
+from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,8 +15,10 @@ from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.errors import InputError
 
 
-class _Smoothing(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    _extent: Extent
+class _Smoothing(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    @property
+    @abstractmethod
+    def _extent(self) -> Extent: ...
 
     def extrapolates(self, X: Any) -> Bools:
         """Whether each row lies outside the training rows.
@@ -87,10 +90,17 @@ class LocalRegression(_Smoothing):
             standardize=unsized if self.standardize == "auto" else bool(self.standardize),
             n_jobs=self.n_jobs,
         )
-        self._extent = self._smoother.extent
-        self.n_neighbors_, self.bandwidth_ = self._smoother.shape.k, self._smoother.shape.bandwidth
-        self.robustness_weights_ = self._smoother.trust
+        self.n_neighbors_, self.bandwidth_, _, _ = self._smoother.shape
         return self
+
+    @property
+    def robustness_weights_(self) -> Floats:
+        """Each training row's weight after the robust passes, from 0 for an outlier to 1."""
+        return self._smoother.trust
+
+    @property
+    def _extent(self) -> Extent:
+        return self._smoother.extent
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The fit at each row and, on request, its standard error if the noise is alike everywhere.
@@ -98,18 +108,18 @@ class LocalRegression(_Smoothing):
         A row with no training row within the bandwidth gets NaN, and a warning.
         """
         queries = checked_queries(self, X)
-        values, errors = (
-            self._smoother.predict_with_errors(queries)
-            if return_std
-            else (self._smoother.predict(queries), None)
-        )
-        if empty := np.count_nonzero(np.isnan(values)):
+        if return_std:
+            values, errors = self._smoother.predict_with_errors(queries)
+            empty = int(np.count_nonzero(np.isnan(values)))
+        else:
+            values, empty = self._smoother.predict(queries)
+        if empty:
             warnings.warn(
                 f"{empty} of {len(values)} rows have no training row within the bandwidth, so they "
                 "get NaN. Use a larger bandwidth, or a span.",
                 stacklevel=2,
             )
-        return values if errors is None else (values, errors)
+        return (values, errors) if return_std else values
 
 
 class BinnedRegression(_Smoothing):
@@ -142,8 +152,12 @@ class BinnedRegression(_Smoothing):
             self._bins = best_bins(X, y, self.degree, self.strategy)
         else:
             self._bins = Bins(X, y, self.n_bins, self.degree, self.strategy)
-        self._extent, self.n_bins_, self.bin_edges_ = Extent(X), self._bins.count, self._bins.edges
+        self._covered, self.n_bins_, self.bin_edges_ = Extent(X.copy()), self._bins.count, self._bins.edges
         return self
+
+    @property
+    def _extent(self) -> Extent:
+        return self._covered
 
     def predict(self, X: Any) -> Floats:
         queries = checked_queries(self, X)

@@ -15,6 +15,7 @@ from nearkin.local.polynomial import monomials, solve, term_counts
 from nearkin.local.sizes import check_count, growing
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.ordering import count_at_most, middle_value, numbered
 from nearkin.search.neighbours import TIE
 
 _STRATEGIES = ("uniform", "quantile")
@@ -40,28 +41,36 @@ class Bins:
         self._enough = sum(term_counts(X.shape[1], degree)) + degree
         self.edges = [_edges(column, count, strategy) for column in X.T]
         self._units = np.array([edges[-1] - edges[0] or np.inf for edges in self.edges])
-        self._level = float(np.median(y))
+        # A value on an edge belongs to the bin above, however the edge was rounded.
+        self._cuts = [edges[1:-1] - TIE * (edges[1:-1] - edges[:-2]) for edges in self.edges]
+        self._level = middle_value(y)
         self._grids: list[_Grid] = []
-        for joins, keys in enumerate(self._keys(X)):
-            grid = self._fit_grid(X, y - self._level, keys)
-            self._grids.append(grid)
-            cells = prod(((max(len(edges), 2) - 2) >> joins) + 1 for edges in self.edges)
-            if len(grid.keys) == cells and grid.counts.min() > self._enough:
+        keys, cells, counts = finest, places, _ = numbered(self._keys(X))
+        for joins in range((self.count - 1).bit_length() + 1):
+            if joins:
+                keys, cells, counts = numbered(self._joined(finest, joins).take(places))
+            self._grids.append(self._fit_grid(X, y - self._level, keys, cells, counts))
+            if (
+                len(keys) == prod((len(cuts) >> joins) + 1 for cuts in self._cuts)
+                and counts.min() > self._enough
+            ):
                 break
 
     def predict(self, queries: Floats) -> Floats:
-        values: Floats = np.full(len(queries), np.nan)
-        for grid, rows, cells in self._visits(queries, values, self._enough):
-            values[rows] = np.einsum(
-                "ij,ij->i", self._terms(queries[rows], grid.origins[cells]), grid.coefficients[cells]
-            )
+        keys, places, _ = numbered(self._keys(queries))
+        origins = np.empty((len(keys), queries.shape[1]))
+        coefficients = np.full((len(keys), self._grids[0].coefficients.shape[1]), np.nan)
+        for grid, served, cells in self._visits(keys, coefficients[:, 0], self._enough):
+            origins[served], coefficients[served] = grid.origins[cells], grid.coefficients[cells]
+        z = self._terms(queries, origins, places)
+        values: Floats = np.einsum("ij,ij->i", z, coefficients.take(places, axis=0))
         return values + self._level
 
     def left_out_residuals(self, X: Floats, y: Floats) -> Floats:
         """For each of the fitted rows, its residual under a fit without it. NaN if no other row can tell."""
         residuals = np.full(len(X), np.nan)
-        for grid, rows, cells in self._visits(X, residuals, self._enough + 1):
-            z = self._terms(X[rows], grid.origins[cells])
+        for grid, rows, cells in self._visits(self._keys(X), residuals, self._enough + 1):
+            z = self._terms(X[rows], grid.origins, cells)
             free = 1 - sum(
                 z[:, j] * np.einsum("ij,ij->i", z, grid.inverses[cells, j]) for j in range(z.shape[1])
             )
@@ -69,34 +78,41 @@ class Bins:
             residuals[rows] = plain / np.where(free > TIE, free, np.nan)
         return residuals
 
-    def _visits(self, X: Floats, answers: Floats, enough: int) -> Iterator[tuple[_Grid, Ints, Ints]]:
-        """From fine to coarse: a grid, the unanswered rows whose cell has enough rows, and those cells."""
-        for grid, keys in zip(self._grids, self._keys(X), strict=False):
-            rows = np.flatnonzero(np.isnan(answers))
-            cells = np.minimum(grid.keys.searchsorted(keys[rows]), len(grid.keys) - 1)
-            usable = (grid.keys[cells] == keys[rows]) & (grid.counts[cells] >= enough) | (
-                grid is self._grids[-1]
-            )
-            yield grid, rows[usable], cells[usable]
+    def _visits(self, finest: Ints, answers: Floats, enough: int) -> Iterator[tuple[_Grid, Ints, Ints]]:
+        """From fine to coarse: a grid, the unanswered keys whose cell has enough rows, and those cells."""
+        for joins, grid in enumerate(self._grids):
+            waiting = np.isnan(answers).nonzero()[0]
+            keys = self._joined(finest[waiting], joins)
+            cells = grid.keys[:-1].searchsorted(keys)
+            if grid is not self._grids[-1]:
+                usable = (grid.keys[cells] == keys) & (grid.counts[cells] >= enough)
+                waiting, cells = waiting[usable], cells[usable]
+            yield grid, waiting, cells
 
-    def _keys(self, X: Floats) -> Iterator[Ints]:
-        """Each row's cell in each grid, from fine to coarse."""
-        # A value on an edge belongs to the bin above, however the edge was rounded.
-        cuts = [edges[1:-1] - TIE * np.diff(edges)[:-1] for edges in self.edges]
-        bins = np.column_stack(
-            [cut.searchsorted(column, "right") for cut, column in zip(cuts, X.T, strict=True)]
-        )
-        places = self.count ** np.arange(X.shape[1])
-        for joins in range((self.count - 1).bit_length() + 1):
-            yield (bins >> joins) @ places
+    def _keys(self, X: Floats) -> Ints:
+        """Each row's cell in the finest grid: its bins are the digits, in base `count`."""
+        keys = count_at_most(self._cuts[0], X[:, 0])
+        for column in range(1, X.shape[1]):
+            keys += count_at_most(self._cuts[column], X[:, column]) * self.count**column
+        return keys
 
-    def _terms(self, X: Floats, origins: Floats) -> Floats:
-        return monomials((X - origins) / self._units, self._degree)
+    def _joined(self, keys: Ints, joins: int) -> Ints:
+        """The cells that those of the finest grid are part of, once bins are joined in pairs so often."""
+        if not joins:
+            return keys
+        digits = self.count ** np.arange(len(self._cuts))
+        return (keys[:, None] // digits % self.count >> joins) @ digits
 
-    def _fit_grid(self, X: Floats, y: Floats, row_keys: Ints) -> _Grid:
-        keys, cells, counts = np.unique(row_keys, return_inverse=True, return_counts=True)
+    def _terms(self, X: Floats, origins: Floats, cells: Ints) -> Floats:
+        return monomials((X - origins.take(cells, axis=0)) / self._units if self._degree else X, self._degree)
+
+    def _fit_grid(self, X: Floats, y: Floats, keys: Ints, cells: Ints, counts: Ints) -> _Grid:
+        if not self._degree:
+            shares = 1 / counts[:, None]
+            means = np.bincount(cells, y)[:, None] * shares
+            return _Grid(keys, counts, np.zeros((len(keys), X.shape[1])), means, shares[..., None])
         origins = np.column_stack([np.bincount(cells, column) / counts for column in X.T])
-        z = self._terms(X, origins[cells]).T.copy()
+        z = self._terms(X, origins, cells).T.copy()
         gram = np.empty((len(keys), len(z), len(z)))
         for a, b in combinations_with_replacement(range(len(z)), 2):
             gram[:, a, b] = gram[:, b, a] = np.bincount(cells, z[a] * z[b])
@@ -139,4 +155,5 @@ def _edges(column: Floats, count: int, strategy: str) -> Floats:
     """Repeated values can make quantiles equal; such bins are one."""
     if strategy == "quantile":
         return np.unique(np.quantile(column, np.linspace(0, 1, count + 1)))
-    return np.unique(np.linspace(column.min(), column.max(), count + 1))
+    edges = np.linspace(column.min(), column.max(), count + 1)
+    return edges if (edges[1:] > edges[:-1]).all() else np.unique(edges)

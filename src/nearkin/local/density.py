@@ -5,7 +5,6 @@ from math import lgamma, log, pi
 
 import numpy as np
 
-from nearkin.local.extent import standard_deviations
 from nearkin.local.sites import Load, Sites
 from nearkin.local.sizes import checked_bandwidth, checked_kernel
 from nearkin.local.ties import reach
@@ -13,6 +12,7 @@ from nearkin.local.weights import KERNELS
 from nearkin.local.windows import window_moments
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.moments import moments
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k
 
@@ -145,7 +145,7 @@ def _rule_of_thumb(X: Floats, rule: str) -> Floats:
     if rule not in _RULES:
         raise unknown_name("bandwidth rule", rule, _RULES)
     rows, columns = X.shape
-    spreads = standard_deviations(X)
+    spreads = moments(X).deviations
     if not spreads.any():
         raise InputError("All the rows are the same, so no bandwidth can be chosen. Give one as a number.")
     from_quartiles = np.ptp(np.quantile(X, [0.25, 0.75], axis=0), axis=0) / 1.349

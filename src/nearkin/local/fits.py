@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.local.linear import equal_lengths
-from nearkin.local.lines import LONGEST_WINDOW, tricube_lines
+from nearkin.local.lines import LONGEST_WINDOW, NOBODY
 from nearkin.local.polynomial import monomials, solve, term_counts
 from nearkin.local.sites import Load
 from nearkin.local.ties import reach, shares
@@ -29,6 +29,11 @@ class Shape(NamedTuple):
     degree: int
     kernel: str
 
+    def short_window(self, columns: int) -> int | None:
+        """k, where a `Line` can make the fits."""
+        k, _, degree, kernel = self
+        return k if columns == degree == 1 and kernel == "tricube" and k and k <= LONGEST_WINDOW else None
+
 
 class Fits(NamedTuple):
     """A fit is a weighted sum of outcomes.
@@ -49,10 +54,13 @@ def local_fits(
 
     With `left_out`, each query is a stored row of weight 1 with that outcome, which its fit does not see.
     """
-    fits = np.full((3, len(queries)), np.nan)
-    plain_lowess = queries.shape[1] == shape.degree == 1 and shape.kernel == "tricube"
-    if plain_lowess and not variances and shape.k is not None and shape.k <= LONGEST_WINDOW:
-        fits[0] = tricube_lines(load, queries[:, 0], shape.k, left_out)
+    fits = np.empty((3, len(queries)))
+    fits.fill(np.nan)
+    if not variances and (k := shape.short_window(queries.shape[1])):
+        own = NOBODY if left_out is None else left_out
+        fits[0], undecided = load.line.fits(queries.ravel(), k, load.sites.n_jobs, own)
+        if not undecided:
+            return Fits(fits[0], fits[1], fits[2])
     for attempt in _attempts(shape):
         if not len(empty := np.isnan(fits[0]).nonzero()[0]):
             break

@@ -29,9 +29,10 @@ def monomials(offsets: Floats, degree: int) -> Floats:
     >>> monomials(np.array([2.0, 3.0]), 2)
     array([1., 2., 3., 4., 6., 9.])
     """
-    terms = [np.ones((*offsets.shape[:-1], 1))]
-    if degree >= 1:
-        terms.append(offsets)
+    ones = np.ones((*offsets.shape[:-1], 1))
+    if degree == 0:
+        return ones
+    terms = [ones, offsets]
     if degree == 2:
         terms += [offsets[..., j, None] * offsets[..., j:] for j in range(offsets.shape[-1])]
     return np.concatenate(terms, axis=-1)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.local.blocks import Blocks, load_blocks, make_blocks
+from nearkin.local.lines import Line
 from nearkin.local.weights import KERNELS
 from nearkin.local.windows import Windows
 from nearkin.runtime.arrays import Floats
@@ -24,11 +25,10 @@ class Sites:
         self.index = Index(X, n_jobs=1) if X.shape[1] > 1 else None
         if self.index is None:
             values, self.of_row, counts = np.unique(X[:, 0], return_inverse=True, return_counts=True)
-            self.points, self.line_sites = values.reshape(-1, 1), np.arange(len(values)).repeat(counts)
-            self.line = values[self.line_sites]
+            self.points, self.line = values.reshape(-1, 1), values.repeat(counts)
         else:
             self.of_row, self.points = self.index.copies.site_of_row, self.index.points
-        ranges = np.ptp(self.points, axis=0)
+        ranges = self.points[-1] - self.points[0] if self.index is None else np.ptp(self.points, axis=0)
         self.units: Floats = np.where(ranges > 0, ranges, np.inf)
 
     @cached_property
@@ -73,9 +73,20 @@ class Load:
     """The total weight and weighted outcome at each site."""
 
     def __init__(self, sites: Sites, weights: Floats, y: Floats) -> None:
-        self.sites, self.weights = sites, weights
-        self.masses = np.asarray(np.bincount(sites.of_row, weights), np.float64)
-        self.totals = np.asarray(np.bincount(sites.of_row, weights * y), np.float64)
+        self.sites, self.weights, self._y = sites, weights, y
+
+    @cached_property
+    def masses(self) -> Floats:
+        return np.asarray(np.bincount(self.sites.of_row, self.weights), np.float64)
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(np.bincount(self.sites.of_row, self.weights * self._y), np.float64)
+
+    @cached_property
+    def line(self) -> Line:
+        """For one column."""
+        return Line(self.sites.points.ravel().take(self.sites.of_row), self._y, self.weights)
 
     @cached_property
     def in_blocks(self) -> Floats:

@@ -7,6 +7,8 @@ import numpy as np
 from nearkin.local.weights import KERNELS
 from nearkin.runtime.errors import InputError, unknown_name
 
+_WHOLE, _REAL = (int, Integral), (float, Real)  # the plain types are far quicker to test for
+
 
 def checked_kernel(kernel: str) -> str:
     if not isinstance(kernel, str) or kernel not in KERNELS:
@@ -15,13 +17,13 @@ def checked_kernel(kernel: str) -> str:
 
 
 def checked_bandwidth(bandwidth: object) -> float:
-    if isinstance(bandwidth, bool) or not isinstance(bandwidth, Real) or not 0 < float(bandwidth) < np.inf:
+    if isinstance(bandwidth, bool) or not isinstance(bandwidth, _REAL) or not 0 < float(bandwidth) < np.inf:
         raise InputError(f"The bandwidth must be a number above 0, in the inputs' unit, not {bandwidth!r}.")
     return float(bandwidth)
 
 
 def check_count(name: str, count: object, alternatives: str = "", least: int = 1) -> int:
-    if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
+    if isinstance(count, bool) or not isinstance(count, _WHOLE) or int(count) < least:
         raise InputError(f"{name} must be a whole number of at least {least}{alternatives}, not {count!r}.")
     return int(count)
 
@@ -32,7 +34,7 @@ def rows_in_span(span: object, rows: int) -> int:
     >>> rows_in_span(1 / 3, 30), rows_in_span(0.29, 100)
     (10, 29)
     """
-    if isinstance(span, bool) or not isinstance(span, Real) or not 0 < float(span) <= 1:
+    if isinstance(span, bool) or not isinstance(span, _REAL) or not 0 < float(span) <= 1:
         raise InputError(
             f"The span is a share of the rows, so it must be above 0 and at most 1, not {span!r}."
         )

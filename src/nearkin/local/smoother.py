@@ -7,11 +7,13 @@ import numpy as np
 
 from nearkin.local.extent import Extent
 from nearkin.local.fits import Fits, Shape, local_fits
+from nearkin.local.lines import Line
 from nearkin.local.polynomial import term_counts
 from nearkin.local.sites import Load, Sites
 from nearkin.local.sizes import check_count, checked_bandwidth, checked_kernel, growing, rows_in_span
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.ordering import middle_value
 from nearkin.runtime.progress import stage
 from nearkin.search.index import check_k
 
@@ -40,17 +42,17 @@ class Smoother:
         n_jobs: int | None = None,
     ) -> None:
         self.shape = _checked_shape(X, span, k, bandwidth, degree, kernel)
-        self._terms = sum(term_counts(X.shape[1], degree))
         check_count("The number of robust passes", robust_passes, least=0)
-        self.extent = Extent(X)
+        self._X, self._outcomes, self._n_jobs = X.copy(), y.copy(), n_jobs
         self._standardize = standardize and X.shape[1] > 1
-        self._sites = Sites(self._coordinates(X), n_jobs)
+        self._short_cut = None
+        if len(y) <= _MOST_UNSORTED and not robust_passes and (k := self.shape.short_window(X.shape[1])):
+            # A small plain LOWESS is over before the rest could be set up, so that waits until it is needed.
+            line = Line(self._X.ravel(), self._outcomes)
+            if line.unevenness < _WIDEST_RANGE:
+                self._short_cut = line, k
+                return
         _check_scale(self._sites)
-        # Sums of centred outcomes keep their digits, and squares of scaled ones cannot overflow.
-        self._level = float(np.median(y))
-        self._unit = float(np.abs(y - self._level).max()) or 1.0
-        self._y = (y - self._level) / self._unit
-        self._plain_load = self._load = Load(self._sites, np.ones(len(y)), self._y)
         if self.shape.k is None and self.shape.bandwidth is None:
             with stage("Choosing the neighbourhood"):
                 self.shape = self.shape._replace(
@@ -61,33 +63,73 @@ class Smoother:
             with stage("Weighing outliers down"):
                 self._weigh_down(robust_passes)
 
+    @cached_property
+    def extent(self) -> Extent:
+        return Extent(self._X)
+
     @property
     def trust(self) -> Floats:
         """Each row's weight after the robust passes, from 0 for an outlier to 1."""
         return self._load.weights
 
-    def predict(self, queries: Floats) -> Floats:
-        """The fit at each query; NaN where no row lies within the bandwidth."""
-        return self._level + self._unit * self._fits(self._coordinates(queries)).values
+    def predict(self, queries: Floats) -> tuple[Floats, int]:
+        """The fit at each query, and how many are NaN because no row lies within the bandwidth."""
+        if self._short_cut is None:
+            values = self._in_units(self._fits(self._coordinates(queries)).values)
+            return values, int(np.count_nonzero(np.isnan(values)))
+        line, k = self._short_cut
+        values, undecided = line.fits(for_kernels(queries.ravel()), k, self._n_jobs)
+        if undecided:
+            rest = np.isnan(values)
+            values[rest] = self._in_units(self._fits(self._coordinates(queries[rest])).values)
+        return values, 0
 
     def predict_with_errors(self, queries: Floats) -> tuple[Floats, Floats]:
         """The fit and its standard error, for noise that is alike everywhere."""
         fits = self._fits(self._coordinates(queries), variances=True)
-        errors = self._unit * self._noise * np.sqrt(np.maximum(fits.variances, 0))
-        return self._level + self._unit * fits.values, errors
+        errors = self._frame[1] * self._noise * np.sqrt(np.maximum(fits.variances, 0))
+        return self._in_units(fits.values), errors
+
+    @cached_property
+    def _sites(self) -> Sites:
+        return Sites(self._coordinates(self._X), self._n_jobs)
+
+    @cached_property
+    def _frame(self) -> tuple[float, float]:
+        """(level, unit): centred outcomes keep their digits in a sum, and scaled ones can be squared."""
+        level = middle_value(self._outcomes)
+        return level, float(np.abs(self._outcomes - level).max()) or 1.0
+
+    @cached_property
+    def _y(self) -> Floats:
+        return (self._outcomes - self._frame[0]) / self._frame[1]
+
+    def _in_units(self, values: Floats) -> Floats:
+        return self._frame[0] + self._frame[1] * values
+
+    @cached_property
+    def _plain_load(self) -> Load:
+        return Load(self._sites, np.ones(len(self._y)), self._y)
+
+    @cached_property
+    def _load(self) -> Load:
+        return self._plain_load
+
+    @property
+    def _terms(self) -> int:
+        return sum(term_counts(self._X.shape[1], self.shape.degree))
 
     @cached_property
     def _exact(self) -> float:
-        return _EXACT * (float(np.quantile(np.abs(self._y), 0.9)) or 1.0)
+        return _EXACT * (float(np.sort(np.abs(self._y))[len(self._y) * 9 // 10]) or 1.0)
 
     def _coordinates(self, rows: Floats) -> Floats:
         return np.array(self.extent.standardized(rows) if self._standardize else rows, np.float64, order="C")
 
     def _fits(self, queries: Floats, variances: bool = False) -> Fits:
         back = None
-        if (
-            queries.shape[1] == 1 and len(queries) > _MOST_UNSORTED
-        ):  # sorted, they find their windows in cache
+        # Sorted, they find their windows in the cache.
+        if queries.shape[1] == 1 and len(queries) > _MOST_UNSORTED:
             distinct, back = np.unique(queries[:, 0], return_inverse=True)
             queries = distinct.reshape(-1, 1)
         fits = local_fits(self._load, queries, self.shape, variances=variances)
@@ -160,14 +202,15 @@ class Smoother:
 def _checked_shape(
     X: Floats, span: float | None, k: int | None, bandwidth: float | None, degree: int, kernel: str
 ) -> Shape:
-    if sum(size is not None for size in (span, k, bandwidth)) > 1:
+    if (span is not None) + (k is not None) + (bandwidth is not None) > 1:
         raise InputError(
             "Give only one of a span, a number of neighbours and a bandwidth: each sets the size."
         )
     if span is not None:
         k = rows_in_span(span, len(X))
-    if k is not None:
+    elif k is not None:
         check_k(k, len(X), leaving_out=False)
+    term_counts(X.shape[1], degree)
     return Shape(
         k, None if bandwidth is None else checked_bandwidth(bandwidth), degree, checked_kernel(kernel)
     )
@@ -188,9 +231,10 @@ def _check_scale(sites: Sites) -> None:
 def _trust(residuals: Floats, exact: float) -> Floats:
     """Cleveland's bisquare weights, which reach 0 at six times the median residual."""
     sizes = np.abs(residuals)
-    limit = 6 * np.median(sizes)
+    ordered = np.sort(sizes)
+    limit = 3 * (ordered[(len(sizes) - 1) // 2] + ordered[len(sizes) // 2])
     if limit <= exact:
         # Most rows fit exactly. That limit would reject an outlier's neighbours along with it.
-        limit = sizes.max() if sizes.max() > exact else np.inf
+        limit = ordered[-1] if ordered[-1] > exact else np.inf
     trust: Floats = np.maximum(1 - (sizes / limit) ** 2, 0) ** 2
     return trust

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from nearkin.estimators.labels import classes_and_codes
-from nearkin.local.extent import standard_deviations
 from nearkin.report.style import COLOURS, GREY, label, new_figure, plain, shared_legend
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.moments import moments
 
 _MARKERS = "o^sDv"  # five shapes and seven colours give 35 pairs
 _MOST_CLASSES = len(_MARKERS) * len(COLOURS)
@@ -57,7 +57,7 @@ def plane_of(X: Any, y: ArrayLike | None, scale: bool) -> Plane:
     if len(unusable := np.flatnonzero(~np.isfinite(points).all(axis=1))):
         raise InputError(f"Row {unusable[0]} of X has a missing or infinite value. Drop such rows first.")
     names = [str(name) for name in table.columns] if named else ["First input", "Second input"]
-    deviations = standard_deviations(points)
+    deviations = moments(points).deviations
     units = np.where(scale & (deviations > 0), deviations, 1.0)
     return Plane(points, names, units, *_classes(y, len(points)))
 

@@ -2,13 +2,14 @@
 
 from math import inf
 
-from nearkin.runtime.arrays import Floats, for_kernels
+from nearkin.runtime.arrays import Floats
 from nearkin.runtime.kernels import lean_kernel, step
 
 
 def all_finite(values: Floats, allow_nan: bool = False) -> bool:
-    """Whether there is no infinity, and no NaN unless that is allowed."""
-    return _all_finite(for_kernels(values.ravel("K")), allow_nan)
+    """Whether a float64 array holds no infinity, and no NaN unless that is allowed."""
+    flat = values.ravel("K")
+    return _all_finite(flat if flat.flags.carray else flat.copy(), allow_nan)
 
 
 @lean_kernel

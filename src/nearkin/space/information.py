@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.ordering import count_at_most
 
 _MOST_BINS = 24
 _FALSE_ALARM = 0.002  # how often pure noise may pass for an informative table
@@ -29,7 +30,11 @@ def mutual_information(points: Floats, outcomes: Ints | Floats, *, classes: bool
     """
     rows = len(points)
     bins = int(np.clip(round(rows ** (1 / 3)), 2, _MOST_BINS))
-    labels = np.unique(outcomes, return_inverse=True)[1] if classes else _binned(outcomes, bins)
+    labels = (
+        np.unique(outcomes, return_inverse=True)[1]
+        if classes
+        else _binned(np.asarray(outcomes, np.float64), bins)
+    )
     label_counts = np.bincount(labels)
     log_factorials = np.append(0, np.log(np.arange(1, rows + 1)).cumsum())
     seen, chance = np.zeros((2, points.shape[1]))
@@ -43,7 +48,7 @@ def mutual_information(points: Floats, outcomes: Ints | Floats, *, classes: bool
     return Information(np.maximum(seen - chance, 0), _any_significant(seen, chance, rows))
 
 
-def _binned(values: Ints | Floats, bins: int) -> Ints:
+def _binned(values: Floats, bins: int) -> Ints:
     """Bins of about equal count that never part equal values; a few distinct values get a bin each."""
     ordered = np.sort(values)
     firsts = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
@@ -52,7 +57,7 @@ def _binned(values: Ints | Floats, bins: int) -> Ints:
         firsts = firsts[
             np.unique(np.concatenate([places, places[np.diff(places, append=-1) == 0] - 1]).clip(0))
         ]
-    return ordered[firsts].searchsorted(values, side="right")
+    return count_at_most(ordered[firsts], values)
 
 
 def _entropy(counts: Ints) -> float:

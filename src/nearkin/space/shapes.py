@@ -66,12 +66,11 @@ class Layout:
 
 @step
 def _among(knots: Floats, value: float) -> float:
-    """The value's place among ascending knots, by a bisection that has no branch to mispredict."""
-    before, choices = 0, len(knots) - 1
-    while choices > 1:
-        half = choices // 2
-        before += half * (knots[unsigned(before + half)] <= value)
-        choices -= half
+    """The value's place among ascending knots. Counting them all takes fewer steps than a bisection."""
+    before = 0
+    for knot in range(len(knots)):
+        before += knots[knot] <= value
+    before = min(max(before, 1), len(knots) - 1) - 1
     low, high = knots[unsigned(before)], knots[unsigned(before + 1)]
     if value >= high or value <= low:
         return float(before + (value >= high))
@@ -80,10 +79,9 @@ def _among(knots: Floats, value: float) -> float:
 
 @lean_kernel
 def _locate(features: Floats, used: Ints, knots: Floats, levels: Ints, starts: Ints, places: Floats) -> None:
-    for feature in range(len(used)):
-        column, start = unsigned(used[feature]), starts[feature]
-        for row in range(len(features)):
-            value = features[row, column]
+    for row in range(len(features)):
+        for feature in range(len(used)):
+            value, start = features[row, unsigned(used[feature])], starts[feature]
             if feature < len(knots):
                 places[row, feature] = start + _among(knots[feature], value) if value == value else 0.0
             else:

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from nearkin.model.cases import Schema
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.ordering import count_at_most
 from nearkin.study.results import Finding, Importance
 from nearkin.study.sample import Sample
 from nearkin.study.scores import Scored, area_under_roc, auc, unexplained_share
@@ -59,12 +60,11 @@ def _bins(column: Column, values: Floats, steps: int) -> Ints:
         return np.where(values >= 0, values + 1, 0).astype(np.int64)
     known = np.sort(values[~np.isnan(values)])
     edges = np.unique(known[:: max(1, len(known) // steps)])
-    places = np.searchsorted(edges, values, "right")
+    places = count_at_most(edges, values)
     # A value that fills a whole step, such as 0 among amounts, has a bin of its own.
-    common = edges[
-        np.searchsorted(known, edges, "right") - np.searchsorted(known, edges) > isqrt(len(values))
-    ]
-    return np.where(np.isnan(values), 0, 2 * places + np.isin(values, common))
+    repeats = known.searchsorted(edges, "right") - known.searchsorted(edges)
+    common = np.append(np.nan, np.where(repeats > isqrt(len(values)), edges, np.nan))
+    return np.asarray(2 * places + (values == common[places]))
 
 
 def _crossed_means(bins: Ints, half: Ints, truth: Floats) -> Floats:
