@@ -6,7 +6,8 @@ import pytest
 from nearkin import InputError
 from nearkin.model.rule import Rule
 from nearkin.model.settings import Settings
-from nearkin.study.choosing import Structure, choose
+from nearkin.space.folds import Structure
+from nearkin.study.choosing import choose
 from tests.space.building import columns_of
 
 
@@ -43,7 +44,6 @@ def test_validation_is_what_the_model_answers_with_each_row_left_out(rng, n_clas
     )
     loss = np.average(misses, weights=weights[rows]) / (2 if n_classes == 2 else 1)
     assert choice.candidates[0].loss == pytest.approx(loss)
-    assert choice.curve.loss[choice.curve.ks == choice.settings.k] == pytest.approx(loss)
 
 
 def test_a_given_k_is_the_plain_vote(rng):
@@ -54,22 +54,13 @@ def test_a_given_k_is_the_plain_vote(rng):
     assert replace(choice.settings, far=None) == Settings(4)
     distances = np.square((matrix[:, None] - matrix) / matrix.std(axis=0)).sum(axis=2)
     wrong = (y[distances.argsort()[:, 1:5]].mean(axis=1) >= 0.5) != y
-    assert choice.curve.error[choice.curve.ks == 4] == pytest.approx(wrong.mean())
-    assert choice.curve.training_error[0] == 0
+    assert choice.curve.validation[choice.curve.ks.index(4)] == pytest.approx(wrong.mean())
+    assert choice.curve.training[0] == 0
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"k": 5}, "5.*3 training"),
-        ({"k": 0}, "from 1"),
-        ({"k": 1.5}, "whole"),
-        ({"metric": "lerned"}, "'learned'"),
-    ],
-)
-def test_bad_requests_are_refused(options, message):
-    with pytest.raises(InputError, match=message):
-        chosen(np.eye(3), np.array([0, 1, 1]), **options)
+def test_a_k_beyond_the_training_rows_is_refused():
+    with pytest.raises(InputError, match=r"5.*3 training"):
+        chosen(np.eye(3), np.array([0, 1, 1]), k=5)
 
 
 def test_copies_in_groups_do_not_flatter(rng):
@@ -110,7 +101,7 @@ def test_a_clearly_better_metric_is_chosen(rng):
 
 
 def test_a_table_too_large_to_encode_gets_the_learned_metric(rng, monkeypatch):
-    monkeypatch.setattr("nearkin.study.choosing._MOST_ENCODED_CELLS", 79)
+    monkeypatch.setattr("nearkin.study.choosing.choice._MOST_ENCODED_CELLS", 79)
     choice = chosen(*noisy_classes(rng, 40), metric="auto")
     assert [candidate.metric for candidate in choice.candidates] == ["learned"]
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice
 
 
 def parts_of(folder: str | os.PathLike[str]) -> list[Path]:
@@ -58,8 +59,7 @@ def read_part(path: Path, columns: Sequence[str]) -> Floats:
     with _scanning(path) as part:
         schema = part.collect_schema()
         for name in columns:
-            if name not in schema:
-                raise unknown_name("column", name, schema)
+            check_choice("column", name, schema)
             if not (schema[name].is_numeric() or schema[name].to_python() is bool):
                 raise InputError(f"Column {name!r} does not hold numbers. Name those to search in `columns`.")
         places = [schema.names().index(name) for name in columns]  # Polars reads some names as patterns

@@ -1,7 +1,6 @@
 """A saved model applied to a folder of Parquet parts, one task for each part."""
 
 import os
-import secrets
 import shutil
 import threading
 from collections.abc import Callable, Iterator
@@ -21,6 +20,7 @@ from nearkin.runtime.words import counted
 from nearkin.study.evaluating import Part, evaluate, observe
 from nearkin.study.results import Evaluation
 from nearkin.tables.options import ReadOptions
+from nearkin.tables.output import draft_beside
 from nearkin.tables.reading import read_table
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ def _whole_folder(path: Path, source: Path) -> Iterator[Path]:
         raise InputError(f"{path} is inside the folder to read. Name a folder outside it.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Create the folder first.")
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    draft = draft_beside(target)
     draft.mkdir()
     try:
         yield draft

@@ -1,7 +1,6 @@
 """What the neighbour estimators share: scikit-learn's parameters and input checks, turned into an `Index`."""
 
 import warnings
-from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -12,18 +11,13 @@ from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkin.estimators.dense import fits_unnamed, is_plain
-from nearkin.local.sizes import check_count
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.index import Index
 from nearkin.search.rows import on_host
 
 _TREES = ("ball_tree", "kd_tree")
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-
-
-def check_choice(parameter: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown_name(f"{parameter} setting", value, choices)
 
 
 def is_index(X: Any) -> bool:
@@ -72,7 +66,7 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
 
     def _check_algorithm(self) -> None:
         """Refuse what scikit-learn's trees refuse, so that settings mean the same in both libraries."""
-        check_choice("algorithm", self.algorithm, ("auto", "brute", *_TREES))
+        check_choice("algorithm setting", self.algorithm, ("auto", "brute", *_TREES))
         metric, params = self.effective_metric_, self.effective_metric_params_
         fractional = metric == "minkowski" and params["p"] < 1
         if self.algorithm in _TREES and (

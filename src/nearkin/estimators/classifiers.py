@@ -9,13 +9,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import column_or_1d
 
-from nearkin.estimators.base import check_choice
 from nearkin.estimators.labels import classes_and_codes
 from nearkin.estimators.supervised import NearestSupervised, RadiusSupervised, Supervised
 from nearkin.estimators.voters import Table, Targets
 from nearkin.local.answers import vote
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice
 from nearkin.search.neighbours import Neighbours
 
 _NO_VOTES = -1
@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         if isinstance(settings, dict):
             settings = [settings]
         elif not isinstance(settings, list):
-            check_choice("class_weight", settings, ["balanced"])
+            check_choice("class_weight setting", settings, ["balanced"])
             settings = [settings] * len(self._classes)
         if len(settings) != len(self._classes):
             raise InputError(f"class_weight needs a list of {len(self._classes)} dicts, one for each output.")

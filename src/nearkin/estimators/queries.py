@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
-from nearkin.estimators.base import NeighboursBase, check_choice
+from nearkin.estimators.base import NeighboursBase
 from nearkin.estimators.voters import search
 from nearkin.local.rows import sort_by_row
-from nearkin.local.sizes import check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import split_at
 from nearkin.search.neighbours import all_rows
@@ -67,7 +67,7 @@ class NearestQueries(NeighboursBase):
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """`kneighbors` as a sparse (queries, stored rows) matrix of ones, or of distances."""
-        check_choice("mode", mode, MODES)
+        check_choice("mode setting", mode, MODES)
         distances, rows = self.kneighbors(X, n_neighbors)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
         return _graph(starts, distances.ravel(), rows.ravel(), self.n_samples_fit_, mode)
@@ -115,7 +115,7 @@ class RadiusQueries(NeighboursBase):
 
         Each row of it is ordered by distance, with or without `sort_results`.
         """
-        check_choice("mode", mode, MODES)
+        check_choice("mode setting", mode, MODES)
         return _graph(*self._within(X, radius), self.n_samples_fit_, mode)
 
     def _within(self, X: Any, radius: ArrayLike | None) -> tuple[Ints, Floats, Ints]:

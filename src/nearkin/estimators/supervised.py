@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
-from nearkin.estimators.base import NeighboursBase, check_choice
+from nearkin.estimators.base import NeighboursBase
 from nearkin.estimators.queries import NearestQueries, RadiusQueries, check_enough_rows
 from nearkin.estimators.voters import Question, SomeVoters, Table, Targets, Voters, places_for
 from nearkin.local.answers import CANDIDATE_KS, average, sweep
 from nearkin.local.weights import KERNELS, Weighting, weigh
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.sampling import at_most
+from nearkin.runtime.settings import check_choice
 from nearkin.search.index import checked_radii
 from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import on_host
@@ -93,7 +95,7 @@ class Supervised(NeighboursBase, ABC):
     def _weighting(self) -> Weighting:
         name = "uniform" if self.weights is None else self.weights
         if not callable(name):
-            check_choice("weights", name, _WEIGHTS)
+            check_choice("weights setting", name, _WEIGHTS)
         return Weighting(name)
 
     def _question(self, k: int | None, radius: Any, answers: int = 1) -> Question:
@@ -126,7 +128,7 @@ class NearestSupervised(Supervised, NearestQueries):
     ties: str
 
     def _weighting(self) -> Weighting:
-        check_choice("ties", self.ties, ("share", "first"))
+        check_choice("ties setting", self.ties, ("share", "first"))
         return super()._weighting()._replace(share_ties=self.ties == "share")
 
     def _fit_neighbourhood(self, targets: Targets) -> None:
@@ -174,8 +176,7 @@ class NearestSupervised(Supervised, NearestQueries):
             return 1
         ks = [k for k in CANDIDATE_KS if k <= min(most, 4 * most**0.5 + 10)]
         rows = np.arange(self.n_samples_fit_) if targets.masses is None else np.flatnonzero(targets.masses)
-        if len(rows) > _MOST_VALIDATION_ROWS:
-            rows = np.random.default_rng(0).choice(rows, _MOST_VALIDATION_ROWS, replace=False)
+        rows = at_most(rows, _MOST_VALIDATION_ROWS)
         start, losses, unit = 0, np.zeros(len(ks)), float(np.ptp(targets.values[rows])) or 1.0
         for swept in self._left_out(lambda neighbours, table, swept: swept, ks, rows):
             truth = targets.of_rows(rows[start : start + swept[0].shape[1]])

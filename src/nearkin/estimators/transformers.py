@@ -16,10 +16,10 @@ from sklearn.base import (
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from nearkin.estimators.base import check_choice
 from nearkin.estimators.dense import checked_queries, checked_rows
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding
 from nearkin.space.features import Part
 from nearkin.space.fitting import fit_metric
@@ -251,7 +251,7 @@ def _outcomes(
     estimator: MutualInformationScaler | LearnedMetric, matrix: Floats, y: Any
 ) -> tuple[Ints | Floats, int]:
     """Class codes and their number, or values and 0."""
-    check_choice("task", estimator.task, ("auto", "classification", "regression"))
+    check_choice("task setting", estimator.task, ("auto", "classification", "regression"))
     if y is None:
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from nearkin.estimators.base import check_choice
 from nearkin.estimators.queries import MODES, NearestQueries, RadiusQueries, check_enough_rows
+from nearkin.runtime.settings import check_choice
 
 
 class NearestNeighbors(NearestQueries, RadiusQueries):
@@ -83,7 +83,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, N
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Store the rows. `X` may also be an `Index` or a `ShardedIndex`."""
-        check_choice("mode", self.mode, MODES)
+        check_choice("mode setting", self.mode, MODES)
         self._fit_index(X)
         self._fit_k(self.n_samples_fit_)
         check_enough_rows(self.n_neighbors_, self.n_samples_fit_)

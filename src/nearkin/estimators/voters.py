@@ -191,16 +191,7 @@ def _in_pieces(
     radii: Floats | None,
 ) -> list[T]:
     def piece(start: int, stop: int) -> T:
-        starts = neighbours.starts[start : stop + 1]
-        entries = slice(starts[0], starts[-1])
-        lists = Neighbours(
-            starts - starts[0],
-            neighbours.sites[entries],
-            neighbours.distances[entries],
-            neighbours.counts[entries],
-            neighbours.left_out[start:stop],
-        )
-        return answer(table.placed(lists), table, _part(radii, slice(start, stop)))
+        return answer(table.placed(neighbours.part(start, stop)), table, _part(radii, slice(start, stop)))
 
     total = len(neighbours.left_out)
     numbers = question.width + len(neighbours.sites) // total

@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
+from nearkin.runtime.settings import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,8 +34,7 @@ def run(name: str, seed: int = 0) -> Lesson:
     """Run the experiment of one of `TITLES`."""
     from numpy.random import default_rng
 
-    if name not in TITLES:
-        raise unknown_name("lesson", name, TITLES)
+    check_choice("lesson", name, TITLES)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     with stage(f"Running the lesson {name}"):

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.local.polynomial import monomials, solve, term_counts
-from nearkin.local.sizes import check_count, growing
+from nearkin.local.sizes import growing
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.ordering import count_at_most, middle_value, numbered
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.neighbours import TIE
 
 _STRATEGIES = ("uniform", "quantile")
@@ -140,8 +141,7 @@ def best_bins(X: Floats, y: Floats, degree: int, strategy: str) -> Bins:
 
 
 def _check(X: Floats, count: int, strategy: str) -> None:
-    if strategy not in _STRATEGIES:
-        raise unknown_name("strategy", strategy, _STRATEGIES)
+    check_choice("strategy", strategy, _STRATEGIES)
     if check_count("n_bins", count) > len(X):
         raise InputError(f"n_bins={count} bins were asked for, but there are only {len(X)} rows.")
     if int(count) ** X.shape[1] > _MOST_CELLS:

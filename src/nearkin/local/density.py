@@ -6,13 +6,14 @@ from math import lgamma, log, pi
 import numpy as np
 
 from nearkin.local.sites import Load, Sites
-from nearkin.local.sizes import checked_bandwidth, checked_kernel
+from nearkin.local.sizes import checked_bandwidth
 from nearkin.local.ties import reach
 from nearkin.local.weights import KERNELS
 from nearkin.local.windows import window_moments
 from nearkin.runtime.arrays import Floats
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.moments import moments
+from nearkin.runtime.settings import check_choice
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k
 
@@ -72,7 +73,7 @@ class KernelSum:
 
     def __init__(self, X: Floats, bandwidth: float | str, kernel: str, n_jobs: int | None = None) -> None:
         rows, columns = X.shape
-        self._kernel = checked_kernel(kernel)
+        self._kernel = check_choice("kernel", kernel, KERNELS)
         if isinstance(bandwidth, str):
             self._centre, self._radius = np.median(X, axis=0), 1.0
             self._units = _rule_of_thumb(X, bandwidth) / _deviation(kernel, columns)
@@ -142,8 +143,7 @@ def grid_near(values: Floats, margin: float, points: int | None = None) -> Float
 
 def _rule_of_thumb(X: Floats, rule: str) -> Floats:
     """Each column's Gaussian bandwidth. Its spread is taken from the quartiles where outliers inflate it."""
-    if rule not in _RULES:
-        raise unknown_name("bandwidth rule", rule, _RULES)
+    check_choice("bandwidth rule", rule, _RULES)
     rows, columns = X.shape
     spreads = moments(X).deviations
     if not spreads.any():

@@ -25,7 +25,7 @@ class Extent:
 
     def excludes(self, queries: Floats) -> Bools:
         lowest, highest, _, _ = self._extremes
-        outside: Bools = np.logical_or(queries < lowest, queries > highest).any(axis=1)
+        outside: Bools = np.asarray(((queries < lowest) | (queries > highest)).any(axis=1))
         if queries.shape[1] > 1:
             whitening, furthest = self._ellipsoid
             outside |= np.linalg.norm(self.standardized(queries) @ whitening, axis=1) > furthest

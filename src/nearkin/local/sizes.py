@@ -1,31 +1,18 @@
 """Checks of the settings that size a neighbourhood."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
-from nearkin.local.weights import KERNELS
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 
-_WHOLE, _REAL = (int, Integral), (float, Real)  # the plain types are far quicker to test for
-
-
-def checked_kernel(kernel: str) -> str:
-    if not isinstance(kernel, str) or kernel not in KERNELS:
-        raise unknown_name("kernel", kernel, KERNELS)
-    return kernel
+_REAL = (float, Real)  # the plain type is far quicker to test for
 
 
 def checked_bandwidth(bandwidth: object) -> float:
     if isinstance(bandwidth, bool) or not isinstance(bandwidth, _REAL) or not 0 < float(bandwidth) < np.inf:
         raise InputError(f"The bandwidth must be a number above 0, in the inputs' unit, not {bandwidth!r}.")
     return float(bandwidth)
-
-
-def check_count(name: str, count: object, alternatives: str = "", least: int = 1) -> int:
-    if isinstance(count, bool) or not isinstance(count, _WHOLE) or int(count) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}{alternatives}, not {count!r}.")
-    return int(count)
 
 
 def rows_in_span(span: object, rows: int) -> int:

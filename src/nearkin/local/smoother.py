@@ -10,11 +10,13 @@ from nearkin.local.fits import Fits, Shape, local_fits
 from nearkin.local.lines import Line
 from nearkin.local.polynomial import term_counts
 from nearkin.local.sites import Load, Sites
-from nearkin.local.sizes import check_count, checked_bandwidth, checked_kernel, growing, rows_in_span
+from nearkin.local.sizes import checked_bandwidth, growing, rows_in_span
+from nearkin.local.weights import KERNELS
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.ordering import middle_value
 from nearkin.runtime.progress import stage
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.index import check_k
 
 _SAMPLE_ON_A_LINE, _SAMPLE_IN_SPACE = 20_000, 2_000  # rows whose residuals are looked at
@@ -212,7 +214,10 @@ def _checked_shape(
         check_k(k, len(X), leaving_out=False)
     term_counts(X.shape[1], degree)
     return Shape(
-        k, None if bandwidth is None else checked_bandwidth(bandwidth), degree, checked_kernel(kernel)
+        k,
+        None if bandwidth is None else checked_bandwidth(bandwidth),
+        degree,
+        check_choice("kernel", kernel, KERNELS),
     )
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.features import count_slots
 from nearkin.tables.columns import Column
@@ -46,9 +44,3 @@ class Cases:
             for place, column in enumerate(columns)
             if column.kind == "category"
         }
-
-    def sample(self, size: int) -> Ints:
-        """At most `size` rows, always the same ones."""
-        if len(self) <= size:
-            return np.arange(len(self))
-        return np.random.default_rng(0).choice(len(self), size, replace=False)

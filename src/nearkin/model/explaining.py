@@ -10,6 +10,7 @@ from nearkin.model.cases import Cases, Schema
 from nearkin.model.explanation import Base, Explanation, Influence, Neighbour, Others, Value
 from nearkin.model.rule import Answers, Rule, Say
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.sampling import at_most
 from nearkin.space.space import Space
 from nearkin.tables.columns import UNSEEN
 from nearkin.tables.table import Table
@@ -42,7 +43,7 @@ class Explainer:
     def explain(self, queries: Queries) -> Iterator[Explanation]:
         schema, answers, table = self.schema, queries.answers, queries.table
         ids = table.written(schema.id).cast(str) if schema.id and table.has(schema.id) else None
-        at_large = self.cases.inputs[self.cases.sample(_ROWS_AT_LARGE)]
+        at_large = self.cases.inputs[at_most(len(self.cases), _ROWS_AT_LARGE)]
         for at, values in enumerate(self._own_values(queries)):
             say = self.rule.say(queries.points[at])
             compared = self.cases.inputs[say.rows[: max(self.most, _MOST_COMPARED)]]

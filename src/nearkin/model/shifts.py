@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.model.cases import Cases
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.sampling import at_most
 from nearkin.space.features import count_slots
 from nearkin.tables.columns import Column
 
@@ -107,7 +108,7 @@ Bins = _CategoryBins | _NumberBins
 
 def stored_bins(columns: Sequence[Column], cases: Cases, level_counts: dict[int, Ints]) -> list[Bins]:
     """How the stored rows are spread over each column's bins."""
-    sample = cases.sample(_SAMPLE_ROWS)
+    sample = at_most(len(cases), _SAMPLE_ROWS)
     return [
         _CategoryBins(column, level_counts[place])
         if place in level_counts

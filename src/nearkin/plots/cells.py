@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.spatial import Voronoi
 
 from nearkin.estimators.classifiers import KNeighborsClassifier
-from nearkin.local.sizes import check_count
 from nearkin.plots.plane import draw_rows, finish, open_panel, plane_of, tints
 from nearkin.report.style import INK
-from nearkin.runtime.errors import unknown_name
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.norms import EUCLIDEAN
-from nearkin.search.tree.walk import Tree
+from nearkin.search.tree.walk import SPLITS, Tree
 
-_SPLITS = ("widest", "cycle")
 # Sites far outside the view, which close every cell and let collinear rows through.
 _FAR_CORNERS = 4.0 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 
@@ -70,8 +68,7 @@ def tree_cells(
     """
     plane = plane_of(X, y, scale)
     check_count("depth", depth)
-    if split not in _SPLITS:
-        raise unknown_name("split", split, _SPLITS)
+    check_choice("split", split, SPLITS)
     sites = np.unique(plane.coordinates, axis=0)
     leaf_size = max(1, len(sites) >> depth)
     levels, _, _, cut_axes, cuts = Tree(sites, EUCLIDEAN, split=split, leaf_size=leaf_size).cells()

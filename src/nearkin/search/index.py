@@ -1,19 +1,20 @@
 """Exact neighbours of numeric rows."""
 
 from itertools import pairwise
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.settings import check_choice, check_count
 from nearkin.runtime.threads import thread_count
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.neighbours import Copies, Neighbours, all_rows, counted, first_rows
 from nearkin.search.rows import like, on_host
 from nearkin.search.stores.store import open_store
+from nearkin.search.tree.walk import SPLITS
 
 BACKENDS = ("auto", "scan", "tree", "gpu")
 _NO_RADII = np.empty(0)
@@ -55,10 +56,8 @@ class Index:
         split: str = "widest",
         **metric_params: Any,
     ) -> None:
-        if backend not in BACKENDS:
-            raise unknown_name("backend", backend, BACKENDS)
-        if split not in ("widest", "cycle"):
-            raise unknown_name("split", split, ("widest", "cycle"))
+        check_choice("backend", backend, BACKENDS)
+        check_choice("split", split, SPLITS)
         if n_jobs is not None:
             thread_count(n_jobs)
         self.metric, self.n_jobs = metric, n_jobs
@@ -152,9 +151,7 @@ class Index:
 
 
 def check_k(k: int, rows: int, leaving_out: bool) -> None:
-    if isinstance(k, bool) or not isinstance(k, int | Integral) or k < 1:
-        raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
-    if k > rows - leaving_out:
+    if check_count("k", k) > rows - leaving_out:
         besides = " besides the one left out" if leaving_out else ""
         raise InputError(
             f"k={k} neighbours were asked for, but there are only {rows - leaving_out} rows{besides}."

@@ -40,6 +40,14 @@ class Neighbours(NamedTuple):
     counts: Ints
     left_out: Ints
 
+    def part(self, first: int, last: int) -> "Neighbours":
+        """The lists of the queries from `first` up to `last`."""
+        starts = self.starts[first : last + 1]
+        at = slice(starts[0], starts[-1])
+        return Neighbours(
+            starts - starts[0], self.sites[at], self.distances[at], self.counts[at], self.left_out[first:last]
+        )
+
 
 @lean_kernel
 def _trim(found: Neighbours, copies: Copies, k: int) -> int:
@@ -118,9 +126,7 @@ def _rows(neighbours: Neighbours, copies: Copies, starts: Ints, n_jobs: int | No
     distances, rows = np.empty(starts[-1]), np.empty(starts[-1], np.int64)
 
     def expand(first: int, last: int) -> None:
-        some = neighbours._replace(
-            starts=neighbours.starts[first : last + 1], left_out=neighbours.left_out[first:last]
-        )
+        some = neighbours.part(first, last)
         heap = np.empty((np.diff(some.starts).max(initial=0) + 1, 3), np.int64)
         _expand(some, copies, heap, Found(starts[first : last + 1], rows, distances))
 

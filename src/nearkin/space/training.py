@@ -8,8 +8,10 @@ from numbers import Real
 import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.moments import Extremes, extremes
+from nearkin.runtime.sampling import at_most
+from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding, fit_encoding
 from nearkin.space.features import Features, TypedColumn, fit_features
 from nearkin.space.folds import Fold, Structure, make_folds
@@ -34,8 +36,7 @@ class Training:
         """What the user's weights multiply each column's differences by."""
         weights = {column.name: 1.0 for column in self.columns}
         for name, weight in (self.column_weights or {}).items():
-            if name not in weights:
-                raise unknown_name("input column", name, weights)
+            check_choice("input column", name, weights)
             if not (isinstance(weight, Real) and 0 <= float(weight) <= 1e100):
                 raise InputError(f"The weight of column {name!r} must be 0 or more, not {weight!r}.")
             weights[name] = weight
@@ -72,9 +73,7 @@ class Training:
         return fit_encoding(self.values, self.features.levels, found, self.n_jobs)
 
     def sample(self, rows: Ints, most: int) -> Ints:
-        if len(rows) <= most:
-            return rows
-        return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
+        return at_most(rows, most, self.seed)
 
     @cached_property
     def rows(self) -> Ints:

@@ -7,7 +7,6 @@ without them, since a row that shaped the metric would find its own kind too eas
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, isqrt
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +15,17 @@ from nearkin.local.answers import CANDIDATE_KS
 from nearkin.model.rule import Rule
 from nearkin.model.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
-from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import HandedOver
 from nearkin.space.features import TypedColumn
 from nearkin.space.fitting import fit_metric
 from nearkin.space.folds import Structure
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training import Training
-from nearkin.study.choosing_trial import Batch, Trial, standard_error
-
-__all__ = ["Candidate", "Choice", "Curve", "Structure", "Validation", "choose"]
+from nearkin.study.choosing_trial import Batch, Trial
+from nearkin.study.results import Candidate, KCurve
+from nearkin.study.uncertainty import Design
 
 COVERAGE = 0.9
 _BATCH_QUERIES = 250
@@ -40,28 +38,6 @@ _CLEARLY = 0.75  # standard errors
 # A gain below the first share of the loss is not worth a more elaborate metric. One above the second is
 # taken even if uncertain: on small tables hardly any gain is certain, and passing them up costs dearly.
 _WORTH = (0.01, 0.03)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    metric: str
-    k: int
-    loss: float
-    """The Brier score or squared error on the validation rows."""
-    standard_error: float
-    """Of its difference from the chosen metric's loss."""
-    chosen: bool
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Scores against k, under the chosen metric and rule. An error is a rate, or an RMSE."""
-
-    ks: Ints
-    loss: Floats
-    error: Floats
-    training_error: Floats
-    """Of the plain vote or mean, on rows that may see themselves."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +54,7 @@ class Choice:
     space: Space
     settings: Settings
     candidates: list[Candidate]
-    curve: Curve
+    curve: KCurve
     validation: Validation
 
 
@@ -86,7 +62,7 @@ class _Entry(NamedTuple):
     space: Space
     settings: Settings
     losses: Floats
-    curve: Curve
+    curve: KCurve
     validation: Validation
 
 
@@ -106,32 +82,32 @@ def choose(
     n_jobs: int | None = None,
 ) -> Choice:
     """`y` holds class codes, or values if `n_classes` is 0. A given `k` means the plain vote or mean."""
-    if metric not in ("auto", *METRICS):
-        raise unknown_name("metric", metric, ("auto", *METRICS))
     fixed_k = _fixed_k(k, len(matrix))
     training = Training(matrix, columns, y, n_classes, weights, column_weights, structure, seed, n_jobs)
     metrics = _worth_trying(training) if metric == "auto" else [metric]
     entries = [_enter(training, name, fixed_k, backend) for name in metrics]
     rows = entries[0].validation.rows
-    shares = training.row_weights[rows] / training.row_weights[rows].sum()
-
-    def noise(a: _Entry, b: _Entry) -> float:
-        gaps = a.losses - b.losses
-        return standard_error(gaps, shares, None if structure.groups is None else structure.groups[rows])
+    design = Design.of(
+        len(rows), training.row_weights[rows], None if structure.groups is None else structure.groups[rows]
+    )
+    best = min(entries, key=lambda entry: design.average(entry.losses))
 
     def clearly_worse(entry: _Entry) -> bool:
-        margin = np.clip(_CLEARLY * noise(entry, best), *np.multiply(_WORTH, best.losses @ shares))
-        return bool((entry.losses - best.losses) @ shares > margin)
+        gap = design.mean(entry.losses - best.losses)
+        return bool(
+            gap.value
+            > np.clip(_CLEARLY * gap.standard_error, *np.multiply(_WORTH, design.average(best.losses)))
+        )
 
-    best = min(entries, key=lambda entry: float(entry.losses @ shares))
     chosen = next(entry for entry in entries if not clearly_worse(entry))
+    loss_name = "Brier score" if n_classes else "mean squared error"
     candidates = [
-        Candidate(e.space.metric, e.settings.k, float(e.losses @ shares), noise(e, chosen), e is chosen)
-        for e in entries
+        Candidate(each.space.metric, each.settings.k, loss_name, design.average(each.losses), each is chosen)
+        for each in entries
     ]
     settings = replace(chosen.settings, far=_far(chosen.validation.nearest))
     if not n_classes:
-        settings = replace(settings, margin=_margin(np.sqrt(chosen.losses), shares))
+        settings = replace(settings, margin=_margin(np.sqrt(chosen.losses), design.shares))
     return Choice(chosen.space, settings, candidates, chosen.curve, chosen.validation)
 
 
@@ -147,8 +123,6 @@ def _worth_trying(training: Training) -> list[str]:
 def _fixed_k(k: int | str, rows: int) -> int | None:
     if k in ("auto", "sqrt"):
         return None if k == "auto" else isqrt(rows)
-    if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
-        raise InputError(f"k must be 'auto', 'sqrt' or a whole number from 1, not {k!r}.")
     if int(k) > rows:
         raise InputError(f"k is {k}, but there are only {rows} training rows. Choose a k of at most {rows}.")
     return int(k)
@@ -177,8 +151,10 @@ def _enter(training: Training, metric: str, fixed_k: int | None, backend: str) -
         seeing = _search(
             training, rule, known[stored], rule.index.points_of(stored), int(ks[-1]), leave_out=False
         )
-        _, training_error = Trial(seeing, ks, training.n_jobs).curve(Settings(1))
-        curve = Curve(ks, *trial.curve(settings), training_error)
+        training_errors = Trial(seeing, ks, training.n_jobs).errors(Settings(1))
+        curve = KCurve(
+            "error" if training.n_classes else "RMSE", ks.tolist(), training_errors, trial.errors(settings)
+        )
 
         predictions = trial.each(lambda batch: batch.predict(settings, [settings.k])[0])
     validation = Validation(
@@ -206,11 +182,9 @@ def _search(
     size = min(_BATCH_QUERIES, _BATCH_CELLS // (len(CANDIDATE_KS) * max(1, training.n_classes)) + 1)
     batches = []
     for first in range(0, len(rows), size):
-        at, starts = slice(first, first + size), found.starts[first : first + size + 1]
-        entries = (column[starts[0] : starts[-1]] for column in (found.sites, found.distances, found.counts))
-        neighbours = Neighbours._make((starts - starts[0], *entries, found.left_out[at]))
+        at = slice(first, first + size)
         outcomes, weights = training.outcomes[rows[at]], training.row_weights[rows[at]]
-        batches.append(Batch(rule, rows[at], points[at], neighbours, outcomes, weights))
+        batches.append(Batch(rule, rows[at], points[at], found.part(first, first + size), outcomes, weights))
     return batches
 
 

@@ -14,6 +14,7 @@ from nearkin.model.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.neighbours import Neighbours
+from nearkin.study.uncertainty import Design
 
 T = TypeVar("T")
 
@@ -84,16 +85,12 @@ class Trial:
     def each(self, task: Callable[[Batch], T]) -> list[T]:
         return map_chunks(lambda at, _: task(self.batches[at]), len(self.batches), 1, self._n_jobs)
 
-    def curve(self, settings: Settings) -> tuple[Floats, Floats]:
-        """For each k, the loss and the error rate or RMSE."""
+    def errors(self, settings: Settings) -> list[float]:
+        """For each k, the error rate or RMSE."""
         trial = self if settings.ridge is None else self._sample()
-
-        def totals(batch: Batch) -> Floats:
-            predictions = batch.predict(settings, self.ks)
-            return np.stack([batch.losses(predictions), batch.errors(predictions)]) @ batch.weights
-
-        losses, errors = np.sum(trial.each(totals), axis=0) / trial.weights.sum()
-        return losses, errors if self._classes else np.sqrt(errors)
+        totals = trial.each(lambda batch: batch.errors(batch.predict(settings, self.ks)) @ batch.weights)
+        means = np.sum(totals, axis=0) / trial.weights.sum()
+        return list(map(float, means if self._classes else np.sqrt(means)))
 
     def best_settings(self, *, exponential_only: bool) -> Settings:
         """The settings of least loss. Of nearly equal ones, the plainer weighting and then the smaller k."""
@@ -151,23 +148,14 @@ class Trial:
             ]
             return batch.losses(np.vstack(planes))
 
-        losses, shares = np.hstack(self.each(tilted)), self.weights / self.weights.sum()
-        best = int(np.argmin(losses @ shares))
-        gains = (
-            np.hstack(self.each(lambda batch: batch.losses(batch.predict(flat, [flat.k])[0]))) - losses[best]
-        )
-        if gains @ shares <= _PLANE_CLEARLY * standard_error(gains, shares):
+        losses, design = np.hstack(self.each(tilted)), Design.of(len(self.weights), self.weights)
+        best = int(np.argmin(losses @ design.shares))
+        flat_losses = np.hstack(self.each(lambda batch: batch.losses(batch.predict(flat, [flat.k])[0])))
+        gain = design.mean(flat_losses - losses[best])
+        if gain.value <= _PLANE_CLEARLY * gain.standard_error:
             return flat
         weighting, ridge = divmod(best, len(RIDGES))
         return Settings(k, "exponential", weightings[weighting].rate, ridge=RIDGES[ridge])
-
-
-def standard_error(values: Floats, shares: Floats, groups: Ints | None = None) -> float:
-    """Of the weighted mean of `values`. The rows of a group are not independent, so they count as one."""
-    terms = (values - values @ shares) * shares
-    if groups is not None:
-        terms = np.bincount(np.unique(groups, return_inverse=True)[1], terms).astype(np.float64)
-    return float(np.linalg.norm(terms))
 
 
 def _gaps(batch: Batch) -> Floats:

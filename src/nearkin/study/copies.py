@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.runtime.sampling import at_most
 from nearkin.study.scores import Outcomes
-from nearkin.study.splits import at_most
 
 Hashes = NDArray[np.uint64]
 
@@ -111,7 +111,7 @@ def _tag(values: Floats) -> int | None:
     """The one input, if there is one, that alone keeps many pairs of rows apart."""
     if values.shape[1] < 3:  # one input alone is too little to know a row by
         return None
-    values = values[at_most(np.arange(len(values)), _ROWS_SEARCHED_FOR_A_TAG, np.random.default_rng(0))]
+    values = values[at_most(len(values), _ROWS_SEARCHED_FOR_A_TAG)]
     hashes, first_rows = np.unique(row_hashes(values), return_index=True)
     merged = np.array(
         [

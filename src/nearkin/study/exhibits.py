@@ -1,28 +1,17 @@
-"""What the report shows of the choosing, and of single rows."""
+"""The single rows that the report shows."""
 
 import numpy as np
 
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.words import number
 from nearkin.study.choosing import Choice
-from nearkin.study.results import Candidate, Contradiction, Example, KCurve
+from nearkin.study.results import Contradiction, Example
 from nearkin.study.sample import Sample
 from nearkin.study.scores import Scored
 from nearkin.tables.table import Table
 
 _MOST_CONTRADICTIONS = 10
 _NEIGHBOURS_SHOWN = 5
-
-
-def k_curve(choice: Choice, classifying: bool) -> KCurve:
-    curve = choice.curve
-    loss = "error" if classifying else "RMSE"
-    return KCurve(loss, curve.ks.tolist(), curve.training_error.tolist(), curve.error.tolist())
-
-
-def candidates(choice: Choice, classifying: bool) -> list[Candidate]:
-    loss = "Brier score" if classifying else "mean squared error"
-    return [Candidate(each.metric, each.k, loss, each.loss, each.chosen) for each in choice.candidates]
 
 
 def contradictions(predictor: Predictor, choice: Choice) -> list[Contradiction]:

@@ -10,12 +10,13 @@ from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
+from nearkin.space.folds import Structure
 from nearkin.study import exhibits
 from nearkin.study.checks.dominance import dominant_inputs, strengths_alone
 from nearkin.study.checks.drift import drift
 from nearkin.study.checks.geometry import distance_findings
 from nearkin.study.checks.links import linked_rows, lone_group, shared_groups
-from nearkin.study.choosing import Choice, Structure, choose
+from nearkin.study.choosing import Choice, choose
 from nearkin.study.contract import Declared, declare
 from nearkin.study.evaluating import Observed, assess, read_labelled, shifts, with_copies
 from nearkin.study.holdout import describe, divide, division_findings, grouped
@@ -89,8 +90,8 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
     rows = Rows(len(cases), len(holdout), len(sample), skipped.no_target, division.kind, description)
     evaluation = replace(
         assess(trained, scoring, observed, declared.contract, rows, findings, table.name),
-        k_curve=exhibits.k_curve(choice, bool(target.classes)),
-        candidates=exhibits.candidates(choice, bool(target.classes)),
+        k_curve=choice.curve,
+        candidates=choice.candidates,
         importance=importances,
         contradictions=exhibits.contradictions(trained, choice),
         examples=exhibits.examples(trained, scored_table, unseen, scored),

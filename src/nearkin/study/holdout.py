@@ -9,12 +9,13 @@ from numpy.random import Generator
 from nearkin.model.cases import Schema
 from nearkin.runtime.arrays import Bools, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.sampling import at_most
 from nearkin.runtime.words import counted, quoted
 from nearkin.study.copies import row_hashes, sets_of_copies
 from nearkin.study.request import Request
 from nearkin.study.results import Finding
 from nearkin.study.sample import Sample
-from nearkin.study.splits import at_most, at_random, latest, latest_by_group
+from nearkin.study.splits import at_random, latest, latest_by_group
 from nearkin.study.target import Target
 
 _WIDEST = 1e60

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.settings import check_choice
 from nearkin.space.space import METRICS
 
 TASKS = ("classification", "regression")
@@ -37,8 +38,7 @@ class Request:
     jobs: int | None
 
     def __post_init__(self) -> None:
-        if self.metric not in ("auto", *METRICS):
-            raise unknown_name("metric", self.metric, ("auto", *METRICS))
+        check_choice("metric", self.metric, ("auto", *METRICS))
         if self.task not in (None, *TASKS):
             raise unknown_name("task", self.task, TASKS)
         if self.holdout is not None and not 0 < self.holdout < 1:

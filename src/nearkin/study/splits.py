@@ -51,8 +51,3 @@ def latest_by_group(times: Floats, groups: Ints, share: float, rng: Generator) -
     spanning = rng.permutation(np.intersect1d(groups[late], groups[~late]))
     to_holdout, to_training = np.split(spanning, [-(-len(spanning) // 3)])
     return ~late & ~np.isin(groups, to_holdout), late & ~np.isin(groups, to_training)
-
-
-def at_most(rows: Ints, most: int, rng: Generator) -> Ints:
-    """The rows, or a random `most` of them in their order."""
-    return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]

@@ -51,7 +51,7 @@ def whole_file(path: FilePath) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    draft = draft_beside(target)
     try:
         with draft.open("xb") as file:
             with suppress(OSError):  # a private file stays private
@@ -62,6 +62,11 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_beside(target: Path) -> Path:
+    """A hidden name for what will take the place of `target`."""
+    return target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
 
 
 def _resolved(path: FilePath) -> Path:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.sampling import at_most
 
 _MANY = 20  # fewer different values than this never make an identifier
 _SAMPLE = 20_000
@@ -37,7 +38,7 @@ def never_repeats(cells: pl.Series) -> bool:
     """If the values of a million rows came in pairs, this sample would hold about 200 of the pairs."""
     if cells.count() <= 5 * _SAMPLE:
         return False
-    sample = cells.gather(np.sort(np.random.default_rng(0).choice(len(cells), _SAMPLE, replace=False)))
+    sample = cells[at_most(len(cells), _SAMPLE)]
     return sample.drop_nulls().n_unique() == sample.count() > _SAMPLE / 2
 
 

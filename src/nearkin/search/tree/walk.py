@@ -15,6 +15,8 @@ from nearkin.search.norms import FAN, PANEL, Norm, box_totals, panel_totals
 from nearkin.search.ranking import first_bound, measure, narrow, settle
 from nearkin.search.tree.build import Nodes, build, span
 
+SPLITS = ("widest", "cycle")
+
 _CHUNK = 4096
 _CACHED_BYTES = 1 << 19  # in a smaller tree, going leaf by leaf gains nothing
 _SHORT_LIST = 4

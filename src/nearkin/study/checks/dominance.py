@@ -8,10 +8,10 @@ from numpy.random import Generator
 from nearkin.model.cases import Schema
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.ordering import count_at_most
+from nearkin.runtime.sampling import at_most
 from nearkin.study.results import Finding, Importance
 from nearkin.study.sample import Sample
 from nearkin.study.scores import Scored, area_under_roc, auc, unexplained_share
-from nearkin.study.splits import at_most
 from nearkin.study.uncertainty import Design, Estimate
 from nearkin.tables.columns import Column
 
@@ -30,7 +30,7 @@ _FEWEST_BINS, _MOST_BINS = 16, 100
 def strengths_alone(schema: Schema, training: Sample, rng: Generator) -> list[Estimate]:
     """Each input's strength, when half of the rows are answered by the other half's means in its bins."""
     size = min(_MOST_ROWS, max(1000, _MOST_CELLS // len(schema.inputs) // max(1, len(schema.classes))))
-    sample = training.take(at_most(np.arange(len(training)), size, rng))
+    sample = training.take(at_most(len(training), size, rng))
     units = sample.positions if sample.groups is None else sample.groups
     half = rng.permutation(len(sample))[np.unique(units, return_inverse=True)[1]] % 2
     design = Design.of(len(sample), sample.weights)

@@ -10,12 +10,13 @@ from numpy.random import Generator
 from nearkin.model.predictor import Predictor
 from nearkin.model.settings import Settings
 from nearkin.runtime.arrays import Bools, Floats
+from nearkin.runtime.sampling import at_most
 from nearkin.runtime.words import number, percent, quoted
 from nearkin.space.fitting import fit_space
 from nearkin.study.results import Finding
 from nearkin.study.sample import Sample
 from nearkin.study.scores import Scored, constant_answer
-from nearkin.study.splits import at_most, at_random, latest
+from nearkin.study.splits import at_random, latest
 from nearkin.study.trial import as_cases, tried_on
 from nearkin.study.uncertainty import Design
 from nearkin.tables.columns import Column
@@ -121,7 +122,7 @@ def _unflattered(predictor: Predictor, sample: Sample, rng: Generator) -> Predic
     """A learned metric remembers the rows it learned from, so a plainer one stands in for it."""
     if predictor.space.metric != "learned":
         return predictor
-    part = sample.take(at_most(np.arange(len(sample)), 10_000, rng))
+    part = sample.take(at_most(len(sample), 10_000, rng))
     schema = predictor.schema
     space = fit_space(
         part.values, schema.inputs, "mutual-information", part.outcomes, n_classes=len(schema.classes)
@@ -196,7 +197,7 @@ def _outcome_change(predictor: Predictor, sample: Sample, late: Bools) -> str:
 def _moved_inputs(
     inputs: tuple[Column, ...], sample: Sample, late: Bools, order: str | None, rng: Generator
 ) -> list[str]:
-    rows = at_most(np.arange(len(sample)), 2 * _MOST_QUERIES, rng)
+    rows = at_most(len(sample), 2 * _MOST_QUERIES, rng)
     sample, late = sample.take(rows), late[rows]
     moved = []
     for column, values in zip(inputs, sample.values.T, strict=True):

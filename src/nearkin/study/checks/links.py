@@ -10,12 +10,12 @@ from numpy.random import Generator
 from nearkin.model.cases import Schema
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.sampling import at_most
 from nearkin.runtime.words import counted, number, percent
 from nearkin.search.index import Index
 from nearkin.space.fitting import fit_space
 from nearkin.study.results import Finding
 from nearkin.study.sample import Sample
-from nearkin.study.splits import at_most
 from nearkin.study.uncertainty import Design
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.table import Table

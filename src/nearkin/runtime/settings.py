@@ -1,0 +1,20 @@
+"""Checks of the settings that many functions take."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+from nearkin.runtime.errors import InputError, unknown_name
+
+
+def check_count(name: str, count: object, alternatives: str = "", least: int = 1) -> int:
+    if (
+        isinstance(count, bool) or not isinstance(count, (int, Integral)) or int(count) < least
+    ):  # int is quicker
+        raise InputError(f"{name} must be a whole number of at least {least}{alternatives}, not {count!r}.")
+    return int(count)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown_name(name, value, choices)
+    return value
