@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from nearkin.estimators.density import KNeighborsDensity as KNeighborsDensity
     from nearkin.estimators.editing import condense as condense
     from nearkin.estimators.editing import wilson_edit as wilson_edit
+    from nearkin.estimators.leave_one_out import leave_one_out_scores as leave_one_out_scores
     from nearkin.estimators.regressors import KNeighborsRegressor as KNeighborsRegressor
     from nearkin.estimators.regressors import RadiusNeighborsRegressor as RadiusNeighborsRegressor
     from nearkin.estimators.smoothers import BinnedRegression as BinnedRegression
@@ -23,7 +24,6 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from nearkin.estimators.transformers import Whitener as Whitener
     from nearkin.estimators.unsupervised import KNeighborsTransformer as KNeighborsTransformer
     from nearkin.estimators.unsupervised import NearestNeighbors as NearestNeighbors
-    from nearkin.estimators.validation import leave_one_out_scores as leave_one_out_scores
     from nearkin.runtime.errors import InputError as InputError
     from nearkin.search.index import Index as Index
 
@@ -42,7 +42,7 @@ _HOMES = {
     "RadiusNeighborsRegressor": "estimators.regressors",
     "NearestNeighbors": "estimators.unsupervised",
     "KNeighborsTransformer": "estimators.unsupervised",
-    "leave_one_out_scores": "estimators.validation",
+    "leave_one_out_scores": "estimators.leave_one_out",
     "LocalRegression": "estimators.smoothers",
     "BinnedRegression": "estimators.smoothers",
     "KNeighborsDensity": "estimators.density",

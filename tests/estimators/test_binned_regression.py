@@ -3,7 +3,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import BinnedRegression, InputError
-from nearkin.local.bins import Bins
+from nearkin.smoothing.bins import Bins
 
 
 def column(values):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import InputError, LocalRegression
-from nearkin.local.sizes import growing
+from nearkin.smoothing.sizes import growing
 
 KERNELS = {
     "tricube": lambda u: (1 - u**3) ** 3,

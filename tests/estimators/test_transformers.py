@@ -13,7 +13,7 @@ from nearkin import (
     TableEncoder,
     Whitener,
 )
-from nearkin.space import learning
+from nearkin.space.learned import learning
 
 
 @pytest.mark.filterwarnings("ignore:No single input")

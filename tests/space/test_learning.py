@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from nearkin.space import learner as learner_module
-from nearkin.space import learning
-from nearkin.space.descent import Side, soft_neighbours
-from nearkin.space.learner import Examples, Learner
-from nearkin.space.shapes import Layout, fit_curves
+from nearkin.space.learned import learner as learner_module
+from nearkin.space.learned import learning
+from nearkin.space.learned.descent import Side, soft_neighbours
+from nearkin.space.learned.learner import Examples, Learner
+from nearkin.space.learned.shapes import Layout, fit_curves
 from nearkin.space.training import Training
 from tests.space.building import Column, columns_of, fitted
 

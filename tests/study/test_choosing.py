@@ -7,7 +7,7 @@ from nearkin import InputError
 from nearkin.model.rule import Rule
 from nearkin.model.settings import Settings
 from nearkin.space.folds import Structure
-from nearkin.study.choosing import choose
+from nearkin.study.choosing.choice import choose
 from tests.space.building import columns_of
 
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from nearkin.study import figure_data
-from nearkin.study.scores import Scored, constant_answer, score
-from nearkin.study.verdict import judge
+from nearkin.study.scoring import figure_data
+from nearkin.study.scoring.scores import Scored, constant_answer, score
+from nearkin.study.scoring.verdict import judge
 from tests.study.simulated import evaluation_of, smooth, xor
 
 

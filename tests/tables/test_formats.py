@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import InputError
-from nearkin.tables import limits
+from nearkin.tables.files import limits
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.reading import read_batches, read_table
 from nearkin.tables.writing import write_table

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import InputError
-from nearkin.tables import delimited, opening
 from nearkin.tables.columns import Column
-from nearkin.tables.layout import Layout
+from nearkin.tables.files import delimited, opening
+from nearkin.tables.files.layout import Layout
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.reading import read_batches
 from tests.tables.shown import shown

@@ -6,7 +6,7 @@ from typing import Any
 from nearkin.api.model import FilePath, Model
 from nearkin.runtime.progress import stage
 from nearkin.study.fitting import study
-from nearkin.study.request import Request, as_column_weights, as_costs, as_k, as_names, as_share
+from nearkin.study.problem.request import Request, as_column_weights, as_costs, as_k, as_names, as_share
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table

@@ -26,8 +26,8 @@ from nearkin.tables.options import ReadOptions
 if TYPE_CHECKING:
     import polars as pl
 
-    from nearkin.local.smoother import Smoother
     from nearkin.runtime.arrays import Floats
+    from nearkin.smoothing.smoother import Smoother
 
 _DRAWN = 600
 
@@ -64,7 +64,7 @@ def smooth(
     """
     import numpy as np
 
-    from nearkin.local.smoother import Smoother
+    from nearkin.smoothing.smoother import Smoother
     from nearkin.tables.reading import read_table
     from nearkin.tables.writing import write_table
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from nearkin.estimators.dense import fits_unnamed, is_plain
+from nearkin.estimators.inputs import fits_unnamed, is_plain
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.index import Index

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.numerics.ordering import numbered
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.ordering import numbered
 
 
 def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tuple[NDArray[Any], Ints]:

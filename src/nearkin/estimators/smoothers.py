@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from nearkin.estimators.dense import checked_pairs, checked_queries
-from nearkin.local.bins import Bins, best_bins
-from nearkin.local.extent import Extent
-from nearkin.local.smoother import Smoother
+from nearkin.estimators.inputs import checked_pairs, checked_queries
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.errors import InputError
+from nearkin.smoothing.bins import Bins, best_bins
+from nearkin.smoothing.extent import Extent
+from nearkin.smoothing.smoother import Smoother
 
 
 class _Smoothing(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]

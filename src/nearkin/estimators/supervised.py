@@ -14,9 +14,9 @@ from nearkin.estimators.queries import NearestQueries, RadiusQueries, check_enou
 from nearkin.estimators.voters import Question, SomeVoters, Table, Targets, Voters, places_for
 from nearkin.local.answers import CANDIDATE_KS, average, sweep
 from nearkin.local.weights import KERNELS, Weighting, weigh
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.sampling import at_most
 from nearkin.runtime.settings import check_choice
 from nearkin.search.index import checked_radii
 from nearkin.search.neighbours import Neighbours

@@ -16,7 +16,7 @@ from sklearn.base import (
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from nearkin.estimators.dense import checked_queries, checked_rows
+from nearkin.estimators.inputs import checked_queries, checked_rows
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.settings import check_choice

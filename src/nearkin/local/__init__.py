@@ -1,1 +1,1 @@
-"""From neighbours to answers: shared ties, weights, votes, means, local fits and densities."""
+"""From neighbours to answers: shared ties, weights, votes, means, planes and editing."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.features import count_slots
+from nearkin.space.levels import count_slots
 from nearkin.tables.columns import Column
 
 

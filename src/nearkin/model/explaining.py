@@ -9,8 +9,8 @@ import numpy as np
 from nearkin.model.cases import Cases, Schema
 from nearkin.model.explanation import Base, Explanation, Influence, Neighbour, Others, Value
 from nearkin.model.rule import Answers, Rule, Say
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats
-from nearkin.runtime.sampling import at_most
 from nearkin.space.space import Space
 from nearkin.tables.columns import UNSEEN
 from nearkin.tables.table import Table

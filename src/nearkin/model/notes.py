@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from nearkin.numerics.moments import extremes
 from nearkin.runtime.arrays import Bools, Floats, Ints
-from nearkin.runtime.moments import extremes
-from nearkin.space.features import level_slots
+from nearkin.space.levels import level_slots
 from nearkin.tables.columns import Column
 
 _MOST_NAMED = 3

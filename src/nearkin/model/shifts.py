@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.model.cases import Cases
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.sampling import at_most
-from nearkin.space.features import count_slots
+from nearkin.space.levels import count_slots
 from nearkin.tables.columns import Column
 
 FEWEST_ROWS = 2

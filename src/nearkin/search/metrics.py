@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nearkin.numerics.moments import moments
+from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.moments import moments
-from nearkin.runtime.product import product
 from nearkin.search.backend import Form
 from nearkin.search.norms import EUCLIDEAN, Mismatches, Norm, minkowski
 from nearkin.search.rows import centre_of, on_host

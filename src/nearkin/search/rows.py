@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.numerics.finite import all_finite, copy_finite
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.finite import all_finite, copy_finite
 from nearkin.runtime.threads import map_chunks
 
 _CHUNK_CELLS = 1 << 18

@@ -7,10 +7,10 @@ from math import inf
 import numpy as np
 from numba import types
 
+from nearkin.numerics.moments import Extremes, moments
+from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, unsigned
-from nearkin.runtime.moments import Extremes, moments
-from nearkin.runtime.product import product
 from nearkin.runtime.vectors import Memory, Value, loop, primitive
 
 SIGNATURE = 32

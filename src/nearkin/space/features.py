@@ -8,11 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
+from nearkin.numerics.moments import Extremes
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
-from nearkin.runtime.kernels import lean_kernel, step, unsigned
-from nearkin.runtime.moments import Extremes
+from nearkin.runtime.kernels import lean_kernel, unsigned
+from nearkin.space.levels import MISSING_CODE, count_slots, slot_of
 
-_MISSING_CODE = -2
 _DAY = 86_400.0
 
 
@@ -73,7 +73,7 @@ class Features:
             and set(self.parts.tolist()) <= _PARTS
             and np.sign(self.levels).tolist() == (self.parts == Part.LEVEL).tolist()
             and self.codes.shape == (self.levels.sum(),)
-            and self.codes.min(initial=0) >= _MISSING_CODE
+            and self.codes.min(initial=0) >= MISSING_CODE
         ):
             raise ValueError("the features do not match their levels")
 
@@ -107,7 +107,7 @@ class Features:
         """(starts, ranks): `ranks[starts[f]:starts[f + 1]]` is category f's rank at each of `level_slots`."""
         sizes, tables = np.zeros(len(self) + 1, np.int64), [np.empty(0)]
         for feature in np.flatnonzero(self.levels).tolist():
-            slots = self.codes_of(feature) - _MISSING_CODE
+            slots = self.codes_of(feature) - MISSING_CODE
             sizes[feature + 1] = slots.max() + 1
             tables.append(np.full(sizes[feature + 1], np.nan))
             tables[-1][slots] = np.arange(len(slots))
@@ -120,32 +120,9 @@ def _gather(matrix: Floats, columns: Ints, starts: Ints, ranks: Floats, values: 
         for feature in range(len(columns)):
             value, size = matrix[row, unsigned(columns[feature])], starts[feature + 1] - starts[feature]
             if size:
-                slot = _slot(value)
+                slot = slot_of(value)
                 value = ranks[unsigned(starts[feature] + int(slot))] if slot < size else np.nan
             values[row, feature] = value
-
-
-@step
-def _slot(code: float) -> float:
-    return code - _MISSING_CODE if code > _MISSING_CODE else 0.0
-
-
-def level_slots(codes: Floats) -> Ints:
-    """Category codes as indices from 0: missing, unseen, and then each level."""
-    return np.fmax(codes - _MISSING_CODE, 0).astype(np.int64)
-
-
-def count_slots(codes: Floats, levels: int) -> Ints:
-    """How many of the codes are in each of the `level_slots` of a category with so many `levels`."""
-    counts = np.zeros(levels - _MISSING_CODE, np.int64)
-    _count_slots(for_kernels(codes), counts)
-    return counts
-
-
-@lean_kernel
-def _count_slots(codes: Floats, counts: Ints) -> None:
-    for code in codes:
-        counts[unsigned(int(min(_slot(code), len(counts) - 1)))] += 1
 
 
 def fit_features(
@@ -161,7 +138,7 @@ def fit_features(
             counts = count_slots(matrix[:, column], int(max(highest, 0)) + 1)
             if (seen := int(np.count_nonzero(counts))) > 1:
                 found.append((column, Part.LEVEL, seen))
-                codes.append(np.argsort(-counts, kind="stable")[:seen] + _MISSING_CODE)
+                codes.append(np.argsort(-counts, kind="stable")[:seen] + MISSING_CODE)
             continue
         if lowest < highest:
             found.append((column, Part.VALUE, 0))

@@ -13,8 +13,8 @@ from nearkin.space.encoding import Encoding
 from nearkin.space.features import TypedColumn
 from nearkin.space.folds import Structure
 from nearkin.space.information import mutual_information
-from nearkin.space.learning import learn
-from nearkin.space.network import Ensemble
+from nearkin.space.learned.learning import learn
+from nearkin.space.learned.network import Ensemble
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training import Training
 from nearkin.space.whitening import whitening

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.numerics.ordering import count_at_most
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.ordering import count_at_most
 
 _MOST_BINS = 24
 _FALSE_ALARM = 0.002  # how often pure noise may pass for an informative table

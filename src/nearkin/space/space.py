@@ -11,7 +11,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
 from nearkin.space.encoding import Encoding
 from nearkin.space.features import Features
-from nearkin.space.network import Ensemble, Network
+from nearkin.space.learned.network import Ensemble, Network
 
 METRICS = ("standard", "mutual-information", "mahalanobis", "learned")
 """From the simplest to the most elaborate."""

@@ -7,10 +7,10 @@ from numbers import Real
 
 import numpy as np
 
+from nearkin.numerics.moments import Extremes, extremes
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.moments import Extremes, extremes
-from nearkin.runtime.sampling import at_most
 from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding, fit_encoding
 from nearkin.space.features import Features, TypedColumn, fit_features

@@ -14,14 +14,14 @@ from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, percent, quoted
-from nearkin.study import figure_data
-from nearkin.study.copies import row_hashes, sets_of_copies
+from nearkin.study.problem.sample import Sample, Skipped, account_for, read_sample
 from nearkin.study.record import Scoring, record_of
 from nearkin.study.results import Contract, Evaluation, Finding, Rows
-from nearkin.study.sample import Sample, Skipped, account_for, read_sample
-from nearkin.study.scores import Scored, constant_answer, score
-from nearkin.study.trial import tried_on
-from nearkin.study.verdict import judge, no_better
+from nearkin.study.scoring import figure_data
+from nearkin.study.scoring.scores import Scored, constant_answer, score
+from nearkin.study.scoring.trying import tried_on
+from nearkin.study.scoring.verdict import judge, no_better
+from nearkin.study.splitting.copies import row_hashes, sets_of_copies
 from nearkin.tables.table import Table
 
 _FEWEST_FRESH = 0.05

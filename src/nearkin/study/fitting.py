@@ -11,22 +11,22 @@ from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
 from nearkin.space.folds import Structure
-from nearkin.study import exhibits
 from nearkin.study.checks.dominance import dominant_inputs, strengths_alone
 from nearkin.study.checks.drift import drift
 from nearkin.study.checks.geometry import distance_findings
 from nearkin.study.checks.links import linked_rows, lone_group, shared_groups
-from nearkin.study.choosing import Choice, choose
-from nearkin.study.contract import Declared, declare
+from nearkin.study.choosing.choice import Choice, choose
 from nearkin.study.evaluating import Observed, assess, read_labelled, shifts, with_copies
-from nearkin.study.holdout import describe, divide, division_findings, grouped
-from nearkin.study.importance import importance
+from nearkin.study.problem.contract import Declared, declare
+from nearkin.study.problem.request import Request
+from nearkin.study.problem.sample import Sample, account_for, read_sample
+from nearkin.study.problem.target import read_target
 from nearkin.study.record import Record, Scoring, with_record
-from nearkin.study.request import Request
 from nearkin.study.results import Finding, Rows
-from nearkin.study.sample import Sample, account_for, read_sample
-from nearkin.study.target import read_target
-from nearkin.study.trial import as_cases, tried_on
+from nearkin.study.scoring import exhibits
+from nearkin.study.scoring.importance import importance
+from nearkin.study.scoring.trying import as_cases, tried_on
+from nearkin.study.splitting.holdout import describe, divide, division_findings, grouped
 from nearkin.tables.table import Table
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError
+from nearkin.study.problem.target import Target
 from nearkin.study.results import Evaluation
-from nearkin.study.target import Target
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,12 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Bools, Ints
+
+Outcomes = NDArray[Any]
+"""Class codes or numbers."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nearkin.tables.categories import UNSEEN, Levels
+from nearkin.tables.parsing.categories import UNSEEN, Levels
 
 __all__ = ["RANGES", "UNSEEN", "Column", "Kind"]
 

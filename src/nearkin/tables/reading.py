@@ -12,17 +12,17 @@ import polars as pl
 
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
-from nearkin.tables import limits
-from nearkin.tables.cells import name_key, trim
 from nearkin.tables.columns import Column
-from nearkin.tables.delimited import Delimited
+from nearkin.tables.files import limits
+from nearkin.tables.files.delimited import Delimited
+from nearkin.tables.files.layout import Grid, data_blocks, find_layout
+from nearkin.tables.files.opening import decoded, not_text, opened
+from nearkin.tables.files.records import json_array, json_batches, parquet_batches
 from nearkin.tables.frames import Columns, columns_of
-from nearkin.tables.inference import Habits
-from nearkin.tables.layout import Grid, data_blocks, find_layout
-from nearkin.tables.numbers import UNKNOWN_MARKS, file_marks
-from nearkin.tables.opening import decoded, not_text, opened
 from nearkin.tables.options import DEFAULTS, ReadOptions
-from nearkin.tables.records import json_array, json_batches, parquet_batches
+from nearkin.tables.parsing.cells import name_key, trim
+from nearkin.tables.parsing.inference import Habits
+from nearkin.tables.parsing.numbers import UNKNOWN_MARKS, file_marks
 from nearkin.tables.table import Table
 
 _BLOCK_BYTES = 4 << 20  # the fastest to parse
@@ -92,7 +92,7 @@ def _file_batches(
             data = path.absolute() if path and in_place else _all_of(pieces, name)
             yield from _named(parquet_batches(data, name, whole), blank, expect)
         elif magic.startswith(_WORKBOOK):
-            from nearkin.tables.sheets import Sheet
+            from nearkin.tables.files.sheets import Sheet
 
             sheet = Sheet(_all_of(pieces, name), name, options.sheet, options.header)
             blank.habits.marks = UNKNOWN_MARKS  # for numbers that were typed in as text

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.threads import map_chunks, thread_count
-from nearkin.tables.cells import CellError, name_key, trimmed
 from nearkin.tables.columns import Column, Kind
-from nearkin.tables.inference import Habits, infer_column, read_column
+from nearkin.tables.parsing.cells import CellError, name_key, trimmed
+from nearkin.tables.parsing.inference import Habits, infer_column, read_column
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")

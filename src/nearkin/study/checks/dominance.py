@@ -6,13 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.model.cases import Schema
+from nearkin.numerics.ordering import count_at_most
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.ordering import count_at_most
-from nearkin.runtime.sampling import at_most
+from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Finding, Importance
-from nearkin.study.sample import Sample
-from nearkin.study.scores import Scored, area_under_roc, auc, unexplained_share
-from nearkin.study.uncertainty import Design, Estimate
+from nearkin.study.scoring.scores import Scored, area_under_roc, auc, unexplained_share
+from nearkin.study.scoring.uncertainty import Design, Estimate
 from nearkin.tables.columns import Column
 
 _MOST_ROWS = 20_000

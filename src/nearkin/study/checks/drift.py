@@ -9,16 +9,16 @@ from numpy.random import Generator
 
 from nearkin.model.predictor import Predictor
 from nearkin.model.settings import Settings
+from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats
-from nearkin.runtime.sampling import at_most
 from nearkin.runtime.words import number, percent, quoted
 from nearkin.space.fitting import fit_space
+from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Finding
-from nearkin.study.sample import Sample
-from nearkin.study.scores import Scored, constant_answer
-from nearkin.study.splits import at_random, latest
-from nearkin.study.trial import as_cases, tried_on
-from nearkin.study.uncertainty import Design
+from nearkin.study.scoring.scores import Scored, constant_answer
+from nearkin.study.scoring.trying import as_cases, tried_on
+from nearkin.study.scoring.uncertainty import Design
+from nearkin.study.splitting.splits import at_random, latest
 from nearkin.tables.columns import Column
 
 _LATEST = 0.2

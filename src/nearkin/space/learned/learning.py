@@ -1,0 +1,132 @@
+"""Learn a metric: train a few networks side by side, stop them together, and join them into one map."""
+
+from collections.abc import Callable
+from itertools import cycle
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.random import Generator
+
+from nearkin.numerics.moments import moments
+from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.progress import reporter
+from nearkin.runtime.threads import map_chunks
+from nearkin.space.blas import one_blas_thread
+from nearkin.space.folds import Fold
+from nearkin.space.information import mutual_information
+from nearkin.space.learned.learner import Examples, Learner
+from nearkin.space.learned.network import Ensemble, Network
+from nearkin.space.learned.shapes import CHANNELS, Layout, fit_curves
+from nearkin.space.training import Training
+
+T = TypeVar("T")
+
+_KNOTS = 80
+_MOST_FEATURES = 600  # a network reads only the most informative of a wider table
+_MOST_LEVELS = 20_000
+_MOST_CELLS = 2**24
+_SCREENING_ROWS = 5_000
+_WATCHED_ROWS = 1_000
+_PRINCIPAL_ROWS = 3_000
+_MOST_DIMENSIONS = 40
+_KEPT_VARIANCE = 0.999
+_ROUND = 20  # steps between chances to see Ctrl-C
+
+
+class _Member(NamedTuple):
+    learner: Learner
+    watched: Ints
+    """Its validation examples."""
+    weights: Floats
+
+
+def learn(training: Training) -> tuple[Ensemble, list[Ensemble]]:
+    """The map, and for each fold the part of it that did not learn from that fold's queries."""
+    folds, levels = training.folds, training.features.levels
+    curves = {at: fit_curves(training.values[:, at], _KNOTS) for at in np.flatnonzero(levels == 0).tolist()}
+    steps = _step_count(len(training.rows), min(len(levels), _MOST_FEATURES))
+    generators = np.random.default_rng(training.seed).spawn(4 if len(folds) == 1 else 6)
+    members = [_member(training, fold, curves, steps, rng) for fold, rng in zip(cycle(folds), generators)]
+    sample = training.values[training.sample(training.rows, _PRINCIPAL_ROWS)]
+    with one_blas_thread():
+        networks = _train(members, steps, training.n_jobs)
+        parts = [_joined(networks[fold :: len(folds)], sample) for fold in range(len(folds))]
+        return parts[0] if len(folds) == 1 else _joined(networks, sample), parts
+
+
+def _step_count(rows: int, features: int) -> int:
+    """More for more rows, up to a limit; fewer where many features make each step slow."""
+    steps = np.interp(np.log10(rows), [2, 3.5, 4.5, 5.5], [250, 500, 1_200, 3_000])
+    return int(steps * min(1, (60 / features) ** 0.3))
+
+
+def _member(
+    training: Training, fold: Fold, curves: dict[int, tuple[Floats, Floats]], steps: int, rng: Generator
+) -> _Member:
+    levels, used = training.features.levels, _screened(training, fold.known, rng)
+    numbers, categories = used[levels[used] == 0], used[levels[used] > 0]
+    knots = np.reshape([curves[at][0] for at in numbers], (len(numbers), _KNOTS))
+    shapes = np.reshape([curves[at][1] for at in numbers], (len(numbers), _KNOTS, CHANNELS))
+    layout = Layout(np.append(numbers, categories), knots, np.minimum(levels[categories], _MOST_LEVELS))
+
+    known = rng.permutation(fold.known)[: _MOST_CELLS // len(used)]
+    rows = np.append(known, rng.permutation(fold.queries)[:_WATCHED_ROWS])
+    outcomes, groups = training.outcomes, training.structure.groups
+    if not training.n_classes and np.ptp(outcomes):
+        spread = moments(outcomes.astype(np.float64)[:, None])
+        outcomes = (outcomes - spread.means) * spread.scales
+    chunks = np.array_split(rows, len(rows) // 10_000 + 1)
+    examples = Examples(
+        np.vstack([layout.locate(training.values[chunk]).astype(np.float32) for chunk in chunks]),
+        outcomes[rows].astype(np.float32),
+        (rows if groups is None else groups[rows]).astype(np.int32),
+        training.n_classes > 0,
+    )
+    weights = training.row_weights[rows]
+    learner = Learner(layout, shapes, examples, _pool(weights[: len(known)], rng), steps, rng)
+    return _Member(learner, np.arange(len(known), len(rows)), weights[len(known) :])
+
+
+def _screened(training: Training, known: Ints, rng: Generator) -> Ints:
+    if len(training.features) <= _MOST_FEATURES:
+        return np.arange(len(training.features))
+    rows = rng.permutation(known)[:_SCREENING_ROWS]
+    values = np.nan_to_num(training.values[rows], nan=-np.inf)
+    nats = mutual_information(values, training.outcomes[rows], classes=training.n_classes > 0).nats
+    return np.sort(np.lexsort((rng.random(len(nats)), -nats))[:_MOST_FEATURES])
+
+
+def _pool(weights: Floats, rng: Generator) -> Ints:
+    """Each example about in proportion to its weight, in random order."""
+    if not np.ptp(weights):
+        return np.arange(len(weights))
+    repeats = (4 * weights / weights.mean() + rng.random(len(weights))).astype(np.int64)
+    return rng.permutation(np.arange(len(weights)).repeat(repeats))
+
+
+def _train(members: list[_Member], steps: int, n_jobs: int | None) -> list[Network]:
+    """The networks at the step where they validate best. Pooling them makes that step hard to overfit."""
+
+    def each(task: Callable[[_Member], T]) -> list[T]:
+        return map_chunks(lambda at, _: task(members[at]), len(members), 1, n_jobs)
+
+    report, least, best, next_look = reporter(), np.inf, [], 0.0
+    for done in range(_ROUND, steps + _ROUND, _ROUND):
+        each(lambda member: member.learner.advance(_ROUND))
+        report(done, steps)
+        if done >= min(next_look, steps):
+            next_look = done * 1.4
+            loss = sum(each(lambda member: float(member.learner.losses(member.watched) @ member.weights)))
+            if loss < least:
+                least, best = loss, [member.learner.network() for member in members]
+    return best
+
+
+def _joined(networks: list[Network], features: Floats) -> Ensemble:
+    """The networks' coordinates side by side, turned onto the principal axes that hold their variance."""
+    points = np.hstack([network.apply(features) for network in networks])
+    points -= points.mean(axis=0)
+    variances, axes = np.linalg.eigh(points.T @ points)
+    needed = np.searchsorted(variances[::-1].cumsum(), _KEPT_VARIANCE * variances.sum()) + 1
+    turns = np.split(axes[:, ::-1][:, : min(needed, _MOST_DIMENSIONS)] / len(networks) ** 0.5, len(networks))
+    return Ensemble(tuple(network.turned(turn) for network, turn in zip(networks, turns, strict=True)))

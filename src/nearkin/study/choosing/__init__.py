@@ -1,0 +1,1 @@
+"""Choosing the metric and the settings, on training rows alone."""

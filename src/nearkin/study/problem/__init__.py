@@ -1,0 +1,1 @@
+"""What is to be predicted, from which columns and rows."""

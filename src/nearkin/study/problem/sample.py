@@ -1,0 +1,123 @@
+"""The labelled rows of a table, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.words import counted, quoted
+from nearkin.study.problem.target import Target
+from nearkin.study.results import Finding
+from nearkin.study.rowwise import Outcomes, Rowwise
+from nearkin.tables.columns import UNSEEN, Column
+from nearkin.tables.table import Table
+
+_MOST_UNSEEN = 0.1  # beyond this share, new labels are another spelling, not a new class
+
+
+@dataclass(frozen=True)
+class Sample(Rowwise):
+    """`positions` are the rows' indices in their table. Rows of one group are not independent."""
+
+    values: Floats
+    outcomes: Outcomes
+    positions: Ints
+    weights: Floats | None = None
+    groups: Ints | None = None
+    times: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Rows that could not be used, by cause. `labels` holds one entry for each row with a new label."""
+
+    no_target: int = 0
+    no_weight: int = 0
+    labels: tuple[str, ...] = ()
+
+    def __add__(self, other: "Skipped") -> "Skipped":
+        return Skipped(
+            self.no_target + other.no_target, self.no_weight + other.no_weight, self.labels + other.labels
+        )
+
+
+def read_sample(
+    table: Table,
+    inputs: Sequence[Column],
+    target: Target,
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+) -> tuple[Sample, Skipped]:
+    outcomes = target.outcomes(table)
+    empty = np.isnan(outcomes)
+    unseen = (outcomes == UNSEEN) & bool(target.classes)
+    usable = ~empty & ~unseen
+    weights = groups = times = None
+    if weight is not None:
+        weights = _filled(table, table.infer(weight, "number"), usable, "--weight")
+        if (negative := usable & (weights < 0)).any():
+            raise InputError(
+                f"The weight on {table.place(int(negative.argmax()))} of {table.name} is negative."
+                f" Give every row of {weight!r} a weight of 0 or more."
+            )
+    kept = usable if weights is None else usable & (weights > 0)
+    if group is not None:
+        groups = np.nan_to_num(_filled(table, table.infer(group, "category"), kept, "--group")).astype(
+            np.int64
+        )
+    if time is not None:
+        column = table.infer(time)
+        times = _filled(
+            table, table.infer(time, "date") if column.kind == "category" else column, kept, "--time"
+        )
+    if target.classes:
+        outcomes = np.where(usable, outcomes, 0).astype(np.int64)
+    sample = Sample(table.matrix(inputs), outcomes, np.arange(len(table)), weights, groups, times)
+    labels = table.written(target.column.name).filter(unseen).cast(str) if unseen.any() else ()
+    skipped = Skipped(int(empty.sum()), int(usable.sum() - kept.sum()), tuple(labels))
+    return sample if kept.all() else sample.take(kept), skipped
+
+
+def _filled(table: Table, column: Column, needed: Bools, option: str) -> Floats:
+    values = table.values(column)
+    if (gaps := needed & np.isnan(values)).any():
+        raise InputError(
+            f"{option} needs a value in every row, but {column.name!r} is empty in"
+            f" {counted(int(gaps.sum()), 'row')} of {table.name}, first on {table.place(int(gaps.argmax()))}."
+            " Fill those cells or remove the rows."
+        )
+    return values
+
+
+def account_for(skipped: Skipped, usable: int, target: Target, source: str) -> list[Finding]:
+    """Findings on the skipped rows. Refuses a table that has many new labels, or no rows left."""
+    name, findings = target.column.name, []
+    if skipped.labels:
+        labels = list(dict.fromkeys(skipped.labels))
+        rows = counted(len(skipped.labels), "row")
+        message = f"In {rows} of {source}, '{name}' has a label never seen in training: {quoted(labels)}."
+        if len(skipped.labels) > _MOST_UNSEEN * (usable + len(skipped.labels)):
+            known = quoted(target.column.levels)
+            raise InputError(f"{message} Training has {known}. Spell the labels alike in both tables.")
+        advice = "Correct the spelling, or fit on rows that have these labels."
+        evidence = {"rows": float(len(skipped.labels))}
+        findings.append(Finding("unseen-label", [name], f"{message} They are not scored.", advice, evidence))
+    if not usable:
+        cause = "a weight above 0" if skipped.no_weight else f"a value of {name!r}"
+        raise InputError(f"No row of {source} has {cause}. Give a table with labelled rows.")
+    for code, count, cause, advice in (
+        (
+            "no-target",
+            skipped.no_target,
+            f"no value of '{name}'",
+            "Check that these are not unlike the rest.",
+        ),
+        ("no-weight", skipped.no_weight, "a weight of 0", "Give them a weight if they should count."),
+    ):
+        if count:
+            message = f"Left out {counted(count, 'row')} of {source} with {cause}."
+            findings.append(Finding(code, [name], message, advice, {"rows": float(count)}, "note"))
+    return findings

@@ -1,0 +1,1 @@
+"""From answers for labelled rows to scores, a verdict and the data of the report."""

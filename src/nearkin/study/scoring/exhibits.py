@@ -1,0 +1,62 @@
+"""The single rows that the report shows."""
+
+import numpy as np
+
+from nearkin.model.predictor import Predictor
+from nearkin.runtime.words import number
+from nearkin.study.choosing.choice import Choice
+from nearkin.study.problem.sample import Sample
+from nearkin.study.results import Contradiction, Example
+from nearkin.study.scoring.scores import Scored
+from nearkin.tables.table import Table
+
+_MOST_CONTRADICTIONS = 10
+_NEIGHBOURS_SHOWN = 5
+
+
+def contradictions(predictor: Predictor, choice: Choice) -> list[Contradiction]:
+    """The validation rows that their neighbours contradict most. `predictor` stores the training rows."""
+    cases, target = predictor.cases, predictor.schema.target
+    rows, predictions = choice.validation.rows, choice.validation.predictions
+    truth, show = cases.outcomes[rows], target.show if target.levels else number
+    if target.levels:
+        said, support = predictions.argmax(axis=1), predictions.max(axis=1).tolist()
+        doubt = predictions.max(axis=1) - predictions[np.arange(len(rows)), truth.astype(np.int64)] - 0.5
+    else:
+        said, support = predictions, [None] * len(rows)
+        doubt = np.abs(predictions - truth) - 2 * (predictor.settings.margin or 0)
+    return [
+        Contradiction(
+            int(cases.source_rows[rows[at]]),
+            None if cases.ids is None else cases.ids[rows[at]],
+            show(truth[at]),
+            show(said[at]),
+            support[at],
+        )
+        for at in np.argsort(-doubt, kind="stable")[:_MOST_CONTRADICTIONS]
+        if doubt[at] > 0
+    ]
+
+
+def examples(predictor: Predictor, table: Table, holdout: Sample, scored: Scored) -> list[Example]:
+    """A few rows of `holdout`, which comes from `table`: good predictions, and the worst."""
+    misses = scored.squared_errors()
+    if scored.probabilities is None:
+        picks = {
+            int(np.argsort(misses)[len(misses) // 2]): "A typical miss",
+            int(misses.argmax()): "The largest miss",
+        }
+    else:
+        right = scored.mistakes() == 0
+        rarity = 1 / np.bincount(scored.truth)[scored.truth]
+        picks = {int(np.argmin(scored.probabilities.max(axis=1))): "A close call"}
+        if right.any():  # of the rarest class that it gets right, since the commonest is no feat
+            picks = {int(np.lexsort((misses, -rarity * right))[0]): "A confident, correct prediction"} | picks
+        if not right.all():
+            picks[int(np.argmax(misses * ~right))] = "The most confident mistake"
+    shown = []
+    for at, title in picks.items():
+        position = int(holdout.positions[at])
+        explained = predictor.explain(table.take([position]), most=_NEIGHBOURS_SHOWN, first_row=position + 1)
+        shown.append(Example(title, predictor.schema.target.show(holdout.outcomes[at]), explained[0]))
+    return shown

@@ -1,0 +1,90 @@
+"""The data behind the report's figures."""
+
+import numpy as np
+
+from nearkin.runtime.arrays import Floats
+from nearkin.study.results import Calibration, Lift, Residuals, Roc
+from nearkin.study.scoring.scores import Scored, area_under_roc, totals_by_score
+from nearkin.study.scoring.uncertainty import wilson
+
+_MOST_POINTS = 150
+_MOST_CURVES = 10
+_MOST_RESIDUALS = 1000
+_MOST_CONFUSED_CLASSES = 200
+
+
+def _listed(values: Floats) -> list[float]:
+    return [round(value, 5) for value in values.tolist()]
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def confusion(scored: Scored, n_classes: int) -> list[list[int]] | None:
+    """Counts of rows by actual class, then by predicted class."""
+    if n_classes > _MOST_CONFUSED_CLASSES:
+        return None
+    counts = np.bincount(scored.truth * n_classes + scored.prediction, minlength=n_classes**2)
+    return [row.tolist() for row in counts.reshape(n_classes, n_classes)]
+
+
+def _from_the_top(scored: Scored, label: int) -> tuple[Floats, Floats]:
+    """The weight of positive and negative rows passed, as the threshold falls through every probability."""
+    assert scored.probabilities is not None
+    totals = totals_by_score(scored.probabilities[:, label], scored.truth == label, scored.design.shares)
+    positives, negatives = (np.concatenate([[0], np.cumsum(total[::-1])]) for total in totals[:2])
+    return positives, negatives
+
+
+def roc_curves(scored: Scored, classes: list[str]) -> list[Roc]:
+    assert scored.probabilities is not None
+    present, counts = np.unique(scored.truth, return_counts=True)
+    if len(present) < 2:
+        return []
+    commonest = np.sort(present[np.argsort(-counts, kind="stable")[:_MOST_CURVES]])
+    curves = []
+    for label in [1] if len(classes) == 2 else commonest:
+        positives, negatives = _from_the_top(scored, label)
+        hits, alarms = positives / positives[-1], negatives / negatives[-1]
+        # Points evenly spaced along the curve, so that its steep start keeps its shape.
+        kept = np.unique(np.searchsorted(hits + alarms, np.linspace(0, 2, _MOST_POINTS)))
+        area, _ = area_under_roc(scored.probabilities[:, label], scored.truth == label, scored.design.shares)
+        curves.append(Roc(classes[label], _listed(alarms[kept]), _listed(hits[kept]), area))
+    return curves
+
+
+def lift(scored: Scored) -> Lift | None:
+    """For two classes. Rows with equal probability are taken in equal parts."""
+    if not scored.truth.any():
+        return None
+    positives, negatives = _from_the_top(scored, 1)
+    share = np.arange(1, 21) / 20
+    captured = np.interp(share, positives + negatives, positives / positives[-1])
+    return Lift(_listed(share), _listed(captured), _listed(captured / share))
+
+
+def calibration(scored: Scored) -> Calibration:
+    assert scored.probabilities is not None
+    if scored.probabilities.shape[1] == 2:
+        stated, happened = scored.probabilities[:, 1], scored.truth == 1
+    else:
+        stated, happened = scored.probabilities.max(axis=1), scored.truth == scored.prediction
+    cuts = np.linspace(0, 1, int(np.clip(len(scored) // 30, 2, 10)) + 1)[1:-1]
+    edges = np.quantile(stated, cuts, method="lower")
+    bins = np.unique(np.searchsorted(edges, stated), return_inverse=True)[1]
+    shares = scored.design.shares
+    totals = np.bincount(bins, shares)
+    observed = np.bincount(bins, shares * happened) / totals
+    effective_rows = totals**2 / np.bincount(bins, shares**2)
+    lower, upper = np.array([wilson(*pair) for pair in zip(observed, effective_rows, strict=True)]).T
+    predicted = np.bincount(bins, shares * stated) / totals
+    return Calibration(
+        _listed(predicted), _listed(observed), _listed(lower), _listed(upper), np.bincount(bins).tolist()
+    )
+
+
+def residuals(scored: Scored) -> Residuals:
+    sample = scored.take(_evenly(len(scored), _MOST_RESIDUALS))
+    lower, upper = (sample.prediction if end is None else end for end in (sample.lower, sample.upper))
+    return Residuals(sample.truth.tolist(), sample.prediction.tolist(), lower.tolist(), upper.tolist())

@@ -1,0 +1,36 @@
+"""How much the loss on unseen rows rises when one input is shuffled."""
+
+import numpy as np
+from numpy.random import Generator
+
+from nearkin.model.predictor import Predictor
+from nearkin.runtime.arrays import Floats
+from nearkin.study.problem.sample import Sample
+from nearkin.study.results import Importance
+from nearkin.study.scoring.scores import Scored
+from nearkin.study.scoring.trying import tried_on
+
+_MOST_SHUFFLED = 30
+_QUERIES = 16_000  # for all inputs together
+_MOST_QUERIES_EACH = 2000
+
+
+def importance(
+    predictor: Predictor, holdout: Sample, scored: Scored, promise: Floats, rng: Generator
+) -> list[Importance]:
+    """`scored` holds the answers for `holdout`. Of many inputs, those of the most `promise` are tried."""
+    positions = np.argsort(-promise, kind="stable")[:_MOST_SHUFFLED]
+    size = min(_QUERIES // len(positions), _MOST_QUERIES_EACH, 10 * len(holdout))
+    rows = np.resize(rng.permutation(len(holdout)), size)
+    donors = rng.integers(len(holdout), size=size)
+    queries = holdout.take(np.tile(rows, len(positions)))
+    for block, at in enumerate(positions):
+        queries.values[block * size : (block + 1) * size, at] = holdout.values[donors, at]
+    before = scored.take(rows)
+    after = tried_on(predictor, queries).squared_errors().reshape(len(positions), size)
+    rises = np.array([before.design.average(losses) for losses in after - before.squared_errors()])
+    shares = np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
+    return [
+        Importance(predictor.schema.inputs[positions[at]].name, float(rises[at]), float(shares[at]))
+        for at in np.argsort(-rises, kind="stable")
+    ]

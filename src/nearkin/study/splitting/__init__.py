@@ -1,0 +1,1 @@
+"""Reserving the rows to score on."""

@@ -1,0 +1,145 @@
+"""Tell copied rows from inputs that repeat naturally.
+
+Where inputs repeat by chance, rows that differ in a single input are common too, and they say how many
+exact repeats to expect. Copies are repeats far beyond that number, whose outcomes agree. Where
+chance would give next to none, the outcomes need not agree: those rows are one case, labelled again.
+"""
+
+from collections.abc import Iterator
+from hashlib import sha1
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.numerics.sampling import at_most
+from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.study.rowwise import Outcomes
+
+Hashes = NDArray[np.uint64]
+
+_FEWEST_SETS = 3
+_LEAST_SHARE = 0.002  # fewer copies than this cannot move a score
+_FEWEST_PATTERNS = 20  # a handful of patterns is a designed experiment, or a lookup table
+_LARGEST_MEAN_SET = 5  # beyond it, new rows will mostly repeat old ones too
+_NEXT_TO_NONE = 0.02
+_ROWS_SEARCHED_FOR_A_TAG = 30_000
+
+
+def _cell_hashes(column: Floats, position: int) -> Hashes:
+    bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)  # one NaN, one zero
+    bits += np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def row_hashes(values: Floats) -> Hashes:
+    """Equal rows get equal numbers. The hash is a sum over cells, so one cell can be taken out again."""
+    hashes = np.zeros(len(values), dtype=np.uint64)
+    for start in range(0, len(values), 4096):  # blocks that stay in the cache
+        for position, column in enumerate(values[start : start + 4096].T):
+            hashes[start : start + 4096] += _cell_hashes(column, position)
+    return hashes
+
+
+def _frequencies(keys: Hashes) -> Ints:
+    """For each entry, the number of entries with its key."""
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[places]
+
+
+def _inputs(patterns: Floats) -> Iterator[Hashes]:
+    """The hashes of each input's cells. Adjacent indicators that exclude each other are one input."""
+    block, taken = np.zeros(len(patterns), dtype=np.uint64), np.zeros(len(patterns), dtype=np.bool_)
+    for position, column in enumerate(patterns.T):
+        cells, on = _cell_hashes(column, position), column == 1
+        on |= not (on | (column == 0)).all()
+        if (on & taken).any():
+            yield block
+            block, taken = cells, on
+        else:
+            block, taken = block + cells, taken | on
+    yield block
+
+
+def _without_recodings(patterns: Floats) -> Floats:
+    """One of each set of inputs that say the same, such as a code and its name: those never differ singly."""
+    kept: dict[int | bytes, int] = {}
+    for position, column in enumerate(patterns.T):
+        _, first_rows, places = np.unique(column, return_index=True, return_inverse=True)
+        repeats = 2 * len(first_rows) <= len(column)
+        kept.setdefault(sha1(first_rows[places].data).digest() if repeats else position, position)
+    return patterns[:, list(kept.values())]
+
+
+def _chance_repeats(patterns: Floats, asked: Bools) -> tuple[Floats, float]:
+    """How many more rows chance would give each pattern, and how many of those `asked` it would repeat."""
+    patterns = _without_recodings(patterns)
+    hashes = row_hashes(patterns)
+    further_rows, repeated = np.zeros(len(patterns)), 0.0
+    for cells in _inputs(patterns):
+        near = _frequencies(hashes - cells) - 1
+        if near.any():
+            alike = _frequencies(cells)
+            expected = near * alike / np.maximum(len(patterns) - alike, 1)
+            further_rows = np.maximum(further_rows, expected)
+            repeated = max(repeated, float(-np.expm1(-expected[asked]).sum()))
+    return further_rows, repeated
+
+
+def _outcomes_agree(outcomes: Outcomes, pattern_of_row: Ints, first_rows: Ints, suspects: Bools) -> bool:
+    mixed = np.bincount(pattern_of_row, outcomes != outcomes[first_rows][pattern_of_row]) > 0
+    rates = np.unique(outcomes, return_counts=True)[1] / len(outcomes)
+    return bool(mixed[suspects].mean() <= (1 - (rates**2).sum()) / 3)
+
+
+def sets_of_copies(values: Floats, outcomes: Outcomes, start: int = 0) -> Ints | None:
+    """For each row, the first row of which it is a copy (or itself). None where repeats are natural.
+
+    Only the rows from `start` on are asked whether they are copies. Copies may differ in one input that
+    tags them, such as a record number or the name of their source.
+    """
+    if (tag := _tag(values)) is not None:
+        copies = _sets(np.delete(values, tag, axis=1), outcomes, start, tagged=True)
+        if copies is not None:
+            return copies
+    return _sets(values, outcomes, start, tagged=False)
+
+
+def _tag(values: Floats) -> int | None:
+    """The one input, if there is one, that alone keeps many pairs of rows apart."""
+    if values.shape[1] < 3:  # one input alone is too little to know a row by
+        return None
+    values = values[at_most(len(values), _ROWS_SEARCHED_FOR_A_TAG)]
+    hashes, first_rows = np.unique(row_hashes(values), return_index=True)
+    merged = np.array(
+        [
+            np.count_nonzero(np.diff(np.sort(hashes - _cell_hashes(column, position))) == 0)
+            for position, column in enumerate(values[first_rows].T)
+        ]
+    )
+    return int(merged.argmax()) if merged.sum() - merged.max() < _NEXT_TO_NONE * merged.max() else None
+
+
+def _sets(values: Floats, outcomes: Outcomes, start: int, *, tagged: bool) -> Ints | None:
+    """Where a tag was taken out, rows did differ, so it takes more to call them copies."""
+    hashes, first_rows, pattern_of_row, counts = np.unique(
+        row_hashes(values), return_index=True, return_inverse=True, return_counts=True
+    )
+    rows = np.arange(len(values))
+    repeats = (first_rows[pattern_of_row] != rows)[start:]
+    if len(hashes) < _FEWEST_PATTERNS or repeats.sum() < max(_FEWEST_SETS, _LEAST_SHARE * len(repeats)):
+        return None
+    asked = np.bincount(pattern_of_row[start:], minlength=len(hashes)) > 0
+    further_rows, repeated = _chance_repeats(values[first_rows], asked)
+    if (counts[asked] > 1).sum() < 2 * repeated + 3 * np.sqrt(repeated) + _FEWEST_SETS:
+        return None
+    suspects = asked & (counts - 1 > further_rows + np.sqrt(further_rows))
+    if not suspects.any():
+        return None
+    unmistakable = repeated < _NEXT_TO_NONE * suspects.sum() and len(rows) <= _LARGEST_MEAN_SET * len(hashes)
+    agree = _outcomes_agree(outcomes, pattern_of_row, first_rows, suspects)
+    if not ((unmistakable and agree) if tagged else (unmistakable or agree)):
+        return None
+    return np.where(suspects[pattern_of_row], first_rows[pattern_of_row], rows)

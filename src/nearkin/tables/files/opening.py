@@ -1,0 +1,103 @@
+"""A path or standard input to bytes, and bytes to text."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from nearkin.runtime.errors import InputError
+from nearkin.tables.files import limits
+
+_PEEKED_BYTES = limits.FREELY_EXPANDED_BYTES // limits.EXPANSION
+
+
+class _Metered(io.RawIOBase):
+    """Counts what is read. It fills each request, so that a peek at a pipe sees enough."""
+
+    def __init__(self, stream: Any, check: Callable[[int], None] = lambda count: None) -> None:
+        self._stream, self._check, self.count = stream, check, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = int(self._stream.readinto(buffer))
+        self.count += size
+        self._check(self.count)
+        return size
+
+
+@contextmanager
+def opened(path: Path | None, name: str) -> Iterator[Any]:
+    """The bytes of a file, or of standard input for None, decompressed if they are gzip."""
+    try:
+        with ExitStack() as stack:
+            packed = _Metered(sys.stdin.buffer if path is None else stack.enter_context(path.open("rb")))
+            stream = io.BufferedReader(packed, _PEEKED_BYTES)
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                start = stream.peek()  # measured before any of it is parsed, so that a refusal is quick
+                inflated = zlib.decompressobj(wbits=31).decompress(start, limits.FREELY_EXPANDED_BYTES + 1)
+                limits.check_expansion(name, len(start), len(inflated))
+                unpacked = stack.enter_context(gzip.GzipFile(fileobj=stream))
+                stream = io.BufferedReader(
+                    _Metered(unpacked, lambda count: limits.check_expansion(name, packed.count, count))
+                )
+            yield stream
+    except FileNotFoundError:
+        raise InputError(f"There is no file {str(path)!r}. Give the path of a local file.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name} is cut short or damaged ({error}). Copy or compress it again.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path or name}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def decoded(stream: IO[bytes], name: str, encoding: str | None, size: int) -> Iterator[Iterator[bytes]]:
+    """Blocks of about `size` bytes: whole lines in UTF-8, which whoever parses them validates."""
+    try:
+        text = io.TextIOWrapper(stream, encoding, newline="") if encoding else None
+    except LookupError as error:
+        raise InputError(f"There is no --encoding {encoding!r}. Try cp1252 or utf-16.") from error
+    try:
+        yield _line_blocks(
+            stream.read if text is None else lambda count: text.read(count).encode(), name, size
+        )
+    except UnicodeError as error:
+        raise not_text(name, encoding) from error
+
+
+def not_text(name: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
+        "(cp1252 and utf-16 are usual on Windows), or save it as CSV in UTF-8."
+    )
+
+
+def _line_blocks(read: Callable[[int], bytes], name: str, least: int) -> Iterator[bytes]:
+    rest, size = b"", least
+    chunk = read(size).removeprefix(codecs.BOM_UTF8)
+    while chunk:
+        after_return = chunk.endswith(b"\r")
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if end := chunk.rfind(b"\n") + 1:
+            yield b"".join([rest, memoryview(chunk)[:end]])
+            rest = b""
+            last_line = end - chunk.rfind(b"\n", 0, end - 1)  # a wide table needs larger blocks
+            size = min(max(least, 1000 * last_line), 8 * least)
+        rest += chunk[end:]
+        if len(rest) > limits.LINE_BYTES:
+            raise InputError(
+                f"{name} has a line longer than the limit of {limits.LINE_BYTES >> 20} MB. "
+                "Save it with one row on each line."
+            )
+        chunk = read(size)
+        if after_return and chunk.startswith(b"\n"):
+            chunk = chunk[1:] or read(size)
+    if rest:
+        yield rest + b"\n"

@@ -1,0 +1,156 @@
+"""Cells to categories: which spellings are one level, and which mean that the value is missing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nearkin.runtime.arrays import Floats, Ints
+from nearkin.tables.parsing.cells import MISSING, CellError, is_missing, normalised, trimmed
+
+UNSEEN = -1.0
+
+_FLOAT = r"^[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?|[eE][+-][0-9]+)$"
+_PLAIN = r"^(?:[0-9]*|[A-Za-z][!-~]*(?: [!-~]+)*)$"  # text that only letter case can vary
+_SUBTOTAL = re.compile(r"(?:grand |sub-?)total:?", re.IGNORECASE)
+_FEW_LEVELS, _MOST_CHECKED = 20, 1000
+_SHORT_WORDS = {"no", "ok", "on", "y", "n", "t", "f", "m"}
+# One true-or-false column, as databases and spreadsheets in several languages save it again.
+_TRUTHS = (
+    ("false", "true"),
+    ("f", "t"),
+    ("falsch", "wahr"),
+    ("faux", "vrai"),
+    ("falso", "verdadero"),
+    ("falso", "verdadeiro"),
+    ("falso", "vero"),
+    ("onwaar", "waar"),
+)
+
+
+class Levels:
+    """Finds cells among a column's stored levels."""
+
+    def __init__(self, spellings: Sequence[str], keep_case: bool) -> None:
+        self.spellings = pl.Series(spellings, dtype=pl.String)
+        self._keep_case = keep_case
+        self._by_spelling: dict[str | None, float] = {None: np.nan, "": np.nan}
+        self._by_spelling |= {text: code for code, text in enumerate(spellings)}
+
+    def codes(self, text: pl.Series) -> Floats:
+        """Each text's level, UNSEEN, or NaN where it spells a missing value."""
+        codes = np.array([self._by_spelling.get(cell, UNSEEN) for cell in text.to_list()], np.float64)
+        if len(others := np.flatnonzero(codes == UNSEEN)):
+            keys = _keys(text.gather(others), self._keep_case)
+            unknown = np.where(is_missing(keys).to_numpy(), np.nan, UNSEEN).tolist()
+            codes[others] = list(map(self._by_key.get, keys.to_list(), unknown))
+        return codes
+
+    @cached_property
+    def _by_key(self) -> Mapping[str, float]:
+        codes = {key: code for code, key in enumerate(_keys(self.spellings, self._keep_case).to_list())}
+        if (own := tuple(sorted(codes))) in _TRUTHS:
+            for pair in (*_TRUTHS, ("0", "1")):
+                codes.update(zip(pair, map(codes.__getitem__, own), strict=True))
+        return codes
+
+
+def find_levels(text: pl.Series, places: Ints, keep_case: bool) -> tuple[tuple[str, ...], Floats]:
+    """The sorted levels of the cells `text[places]`, as most often spelled, and each text's level."""
+    spellings = _spellings(text, places, keep_case)
+    respelled = spellings["key"].n_unique() < len(spellings)
+    if respelled:
+        spellings = spellings.sort("count", "text", descending=[True, False])
+    spellings = spellings.sort("key", maintain_order=True)
+    numbers = spellings["key"].cast(pl.Float64, strict=False)
+    if numbers.count():
+        spellings = spellings.sort(numbers, nulls_last=True, maintain_order=True)
+    levels, numbering = spellings["text"], np.arange(len(spellings))
+    if respelled:
+        commonest = spellings["key"].ne_missing(spellings["key"].shift())
+        levels, numbering = levels.filter(commonest), np.cumsum(commonest.to_numpy()) - 1
+    codes = np.full(len(text), np.nan)
+    codes[spellings["place"].to_numpy()] = numbering
+    return tuple(levels.to_list()), codes
+
+
+def check_case(text: pl.Series, places: Ints) -> None:
+    """Refuse short codes that differ only in letter case, unless the case is plainly an accident."""
+    spellings = _spellings(text, places, keep_case=False)
+    spellings = spellings.filter(pl.col("key").is_duplicated())
+    if spellings.is_empty():
+        return
+    clashes = (
+        spellings.group_by("key", cased=_keys(spellings["text"], keep_case=True))
+        .agg(pl.col("count").sum(), pl.col("place").min())
+        .sort("count", "cased", descending=[True, False])
+        .group_by("key", maintain_order=True)
+        .agg("cased", "count", "place")
+        .filter(pl.col("cased").list.len() > 1)
+        .rows()
+    )
+    if not all(_is_code(key) for key, *_ in clashes):
+        return
+    for _, forms, counts, where in clashes:
+        if counts[1] >= 0.1 * sum(counts) or len(forms) > 2:
+            raise CellError(
+                np.argmax(places == where[1]),
+                f"differs from {forms[0]!r} only in letter case. "
+                "Pass --case keep if they are different values, or --case ignore if they are the same.",
+            )
+
+
+def check_levels(levels: Sequence[str], values: Floats) -> None:
+    """Refuse subtotals, and 'yes.' beside 'yes', which would silently be values of their own."""
+    for code, level in enumerate(levels if len(levels) <= _MOST_CHECKED else ()):
+        if _SUBTOTAL.fullmatch(level):
+            problem = "looks like the label of a totals row. Delete such rows, or rename the value."
+        elif level.endswith(".") and level[:-1] in levels and len(levels) <= _FEW_LEVELS:
+            problem = f"differs from {level[:-1]!r} only by a full stop. Write them alike, or rename one."
+        else:
+            continue
+        raise CellError(np.argmax(values == code), problem)
+
+
+def _is_code(key: str) -> bool:
+    """Too short to be a word, or like a genotype or a credit rating: AaBb, Aaa."""
+    return key not in _SHORT_WORDS and (len(key) <= 2 or bool(re.fullmatch(r"(?:(\w)\1+\W?)+", key)))
+
+
+def _spellings(text: pl.Series, places: Ints, keep_case: bool) -> pl.DataFrame:
+    """One row for each spelling that is a value."""
+    spellings = {
+        "text": trimmed(text),
+        "key": _keys(text, keep_case),
+        "count": np.bincount(places, minlength=len(text)),
+    }
+    frame = pl.DataFrame(spellings).with_row_index("place")
+    missing = is_missing(frame["key"], MISSING)
+    if not missing.any():
+        return frame
+    text = frame["text"]
+    others = text.filter(~missing)
+    if (others == "+").any():
+        missing &= text != "-"
+    if others.str.contains("^[A-Z]{2}$").all() and others.n_unique() > 2:  # Namibia, or North America
+        missing &= text != "NA"
+    missing &= ~text.is_in(["Na", "Nan", "Nat"])  # sodium, and two names
+    return frame.filter(~missing)
+
+
+def _keys(text: pl.Series, keep_case: bool) -> pl.Series:
+    """What the spellings of one level share. 1 and 1.0 are one level; 007 and 7 are two."""
+    if text.str.contains(_PLAIN).all():
+        return text if keep_case else text.str.to_lowercase()
+    keys = normalised(text).str.replace_all(r"\s\s+|[^\S ]", " ")
+    keys = keys.str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
+    keys = keys.str.replace(r"^'([=+\-@])", "$1")  # as written for spreadsheets
+    keys = keys.str.replace(r"^(-?[0-9]+),([0-9]{1,2})$", "$1.$2")
+    if (floats := keys.str.contains(_FLOAT)).any():
+        numbers = keys.cast(pl.Float64, strict=False)
+        whole = floats & (numbers == numbers.round()) & (numbers.abs() < 2.0**53)
+        keys = numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(whole.fill_null(False), keys)
+    # Through capitals, so that the German sharp s and the Greek final sigma match too.
+    return keys if keep_case else keys.str.to_uppercase().str.to_lowercase()
