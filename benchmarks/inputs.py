@@ -1,4 +1,4 @@
-"""Numeric rows for the search benchmarks: (stored rows, queries)."""
+"""Simulated and public rows for the benchmarks."""
 
 import numpy as np
 
@@ -57,3 +57,17 @@ def same_distances(tolerance):
         return np.allclose(ours[0].ravel(), theirs[0].ravel(), rtol=tolerance, atol=tolerance)
 
     return agree
+
+
+def labelled(kind, rows, columns, classes):
+    """Rows, and an outcome that depends on their first two columns: a number if `classes` is 0."""
+    rng = np.random.default_rng(7)
+    X = kind(rng, rows, columns)
+    score = np.tanh(X[:, 0]) + np.tanh(X[:, 1]) + 0.3 * rng.standard_normal(rows)
+    return X, score.argsort().argsort() * classes // rows if classes else score
+
+
+def frame(X, y):
+    import pandas as pd
+
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)

@@ -1,141 +1,132 @@
-"""Using a saved model: predict, explain, save and load, beside a scikit-learn pipeline kept with joblib."""
+"""Whole commands, each beside the script that a user of pandas and its peer would run."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import joblib
 import numpy as np
-import pandas as pd
 import polars as pl
-from sklearn.compose import ColumnTransformer
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-import nearkin
+from benchmarks import pairs
 from benchmarks.harness import NEARKIN, Result, data_file, duration, race
 
-K = 45
-PEER_START = """
-import sys, joblib, pandas as pd
-pipeline, stored = joblib.load(sys.argv[1])
-rows = pd.read_csv(sys.argv[2])
+START = """
+import sys, numpy as np, pandas as pd
+rows = pd.read_csv("new.csv")
 """
-PEER_PREDICT = """
+LOAD = """
+import joblib
+pipeline, stored = joblib.load("bank.joblib")
+y = rows.pop("y")
+"""
+PREDICT = """
 probability = pipeline.predict_proba(rows)[:, 1]
 prediction = pipeline.classes_[(probability >= 0.5).astype(int)]
 pd.DataFrame({"prediction": prediction, "probability": probability}).to_csv(sys.stdout, index=False)
 """
-PEER_EXPLAIN = """
+EXPLAIN = """
 distances, found = pipeline[-1].kneighbors(pipeline[:-1].transform(rows[:1]))
 print(stored.iloc[found[0]].assign(distance=distances[0]).to_json(orient="records"))
 """
+EVALUATE = """
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+probability = pipeline.predict_proba(rows)[:, 1]
+print([score(y == "yes", probability) for score in (brier_score_loss, roc_auc_score, log_loss)])
+"""
+SMOOTH = """
+from fastlowess import Lowess
+lowess = Lowess(0.1, iterations=0, delta=0.0, boundary_policy="noboundary")
+curve = lowess.fit(rows.x.to_numpy(), rows.y.to_numpy())
+rows.assign(fit=np.asarray(curve.y)).to_csv(sys.stdout, index=False)
+"""
+DENSITY = """
+from scipy.stats import gaussian_kde
+x = np.linspace(rows.x.min() - 0.2, rows.x.max() + 0.2, 500)
+density = gaussian_kde(rows.x, 0.05 / rows.x.std())(x)
+pd.DataFrame({"x": x, "density": density}).to_csv(sys.stdout, index=False)
+"""
 
 
-def run():
-    bank = pd.read_csv(data_file("bank-full.csv.gz"), sep=";").drop(columns="duration")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        model, pipeline = fit_both(bank)
-        yield from library(bank, model, pipeline, folder)
-        yield from commands(bank, folder)
-        yield first_run(folder)
-
-
-def fit_both(bank):
-    categories = [name for name in bank.columns.drop("y") if not pd.api.types.is_numeric_dtype(bank[name])]
-    indicators = ColumnTransformer(
-        [("categories", OneHotEncoder(sparse_output=False), categories)], remainder="passthrough"
-    )
-    pipeline = make_pipeline(indicators, StandardScaler(), KNeighborsClassifier(K))
-    return nearkin.fit(bank, "y", metric="standard", k=K), pipeline.fit(bank.drop(columns="y"), bank["y"])
-
-
-def new_rows(bank, count):
-    """Stored rows with other ages and balances, so that few are copies."""
-    rng = np.random.default_rng(0)
-    rows = bank.sample(count, replace=True, random_state=0).drop(columns="y")
-    return rows.assign(age=rng.choice(bank["age"], count), balance=rng.choice(bank["balance"], count))
-
-
-def close(ours, theirs):
-    """The scales differ a little, since nearkin's come from the rows outside its holdout."""
-    return len(ours) == len(theirs) and np.mean(np.abs(np.asarray(ours) - theirs)) < 0.01
-
-
-def library(bank, model, pipeline, folder):
-    ours, theirs, row = folder / "bank.nearkin", folder / "bank.joblib", new_rows(bank, 1)
-
-    def nearest(rows):
-        distances, found = pipeline[-1].kneighbors(pipeline[:-1].transform(rows))
-        return [
-            bank.iloc[at].assign(distance=gaps).to_dict("records")
-            for gaps, at in zip(distances, found, strict=True)
-        ]
-
-    yield race(
-        "Model.save, bank",
-        lambda: model.save(ours),
-        {"joblib": lambda: joblib.dump((pipeline, bank), theirs)},
-        agree=lambda *_: close(
-            nearkin.load(ours).predict(row)["probability"], pipeline.predict_proba(row)[:, 1]
-        ),
-    )
-    yield race(
-        "load and a first prediction, bank",
-        lambda: nearkin.load(ours).predict(row)["probability"],
-        {"joblib": lambda: joblib.load(theirs)[0].predict_proba(row)[:, 1]},
-        agree=close,
-    )
-    for count, target in ((1, 1), (100, 1), (20_000, 2)):
-        rows = new_rows(bank, count)
-        yield race(
-            f"Model.predict, {count:,} bank rows",
-            lambda rows=rows: model.predict(rows)["probability"],
-            {"scikit-learn": lambda rows=rows: pipeline.predict_proba(rows)[:, 1]},
-            agree=close,
-            at_least=target,
-        )
-    for count in (1, 200):
-        rows = new_rows(bank, count)
-        yield race(
-            f"Model.explain, {count} bank rows",
-            lambda rows=rows: [each.neighbours[0].distance for each in model.explain(rows)],
-            {"scikit-learn": lambda rows=rows: [found[0]["distance"] for found in nearest(rows)]},
-            agree=lambda a, b: np.mean(np.isclose(a, b, rtol=0.1, atol=1e-6)) > 0.9,
-        )
-
-
-def commands(bank, folder):
+def contest(folder, job, arguments, script, agree, at_least=1):
     def output(*command):
         return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
 
-    def peer(script):
-        return output(sys.executable, "-c", PEER_START + script, "bank.joblib", "new.csv")
+    peer = {"script": partial(output, sys.executable, "-c", START + script)}
+    return race(
+        job, partial(output, *NEARKIN, *arguments.split()), peer, agree=agree, at_least=at_least, repeats=2
+    )
 
-    for count, target, repeats in ((100, 1, 3), (100_000, 2, 1)):
-        new_rows(bank, count).to_csv(folder / "new.csv", index=False)
-        yield race(
+
+def same_column(name, tolerance):
+    return lambda ours, theirs: (pl.read_csv(ours)[name] - pl.read_csv(theirs)[name]).abs().mean() < tolerance
+
+
+def with_a_model(folder):
+    bank = pairs.bank()
+    bank.model.save(folder / "bank.nearkin")
+    joblib.dump((bank.pipeline, bank.table), folder / "bank.joblib")
+    for count, target in ((100_000, 2), (100, 1)):
+        bank.new_rows(count).to_csv(folder / "new.csv", index=False)
+        yield contest(
+            folder,
             f"nearkin predict, {count:,} bank rows",
-            lambda: output(*NEARKIN, "predict", "bank.nearkin", "new.csv"),
-            {"scikit-learn": lambda: peer(PEER_PREDICT)},
-            agree=lambda *texts: close(*(pl.read_csv(text)["probability"].to_numpy() for text in texts)),
-            at_least=target,
-            repeats=repeats,
+            "predict bank.nearkin new.csv",
+            LOAD + PREDICT,
+            same_column("probability", 0.01),
+            target,
         )
-    new_rows(bank, 100).to_csv(folder / "new.csv", index=False)
-    yield race(
+        yield contest(
+            folder,
+            f"nearkin evaluate, {count:,} bank rows",
+            "evaluate bank.nearkin new.csv --json",
+            LOAD + EVALUATE,
+            lambda ours, theirs: abs(json.loads(ours)["holdout"]["brier"] - json.loads(theirs)[0]) < 0.01,
+            target,
+        )
+    yield contest(
+        folder,
         "nearkin explain, bank",
-        lambda: output(*NEARKIN, "explain", "bank.nearkin", "new.csv", "--row", "1", "--json"),
-        {"scikit-learn": lambda: peer(PEER_EXPLAIN)},
-        agree=lambda ours, theirs: (
-            pl.read_json(ours)["neighbours"][0][0]["inputs"]["balance"] == pl.read_json(theirs)["balance"][0]
+        "explain bank.nearkin new.csv --row 1 --json",
+        LOAD + EXPLAIN,
+        lambda ours, theirs: (
+            json.loads(ours)["neighbours"][0]["inputs"]["age"] == json.loads(theirs)[0]["age"]
         ),
     )
+
+
+def curves(folder):
+    rng = np.random.default_rng(0)
+    for count, target in ((500, 1), (200_000, 2)):
+        x = rng.random(count)
+        pl.DataFrame({"x": x, "y": np.sin(6 * x) + rng.normal(0, 0.3, count)}).write_csv(folder / "new.csv")
+        yield contest(
+            folder,
+            f"nearkin smooth, {count:,} rows, against fastlowess",
+            "smooth new.csv --x x --y y --span 0.1",
+            SMOOTH,
+            same_column("fit", 1e-6),
+            target,
+        )
+        yield contest(
+            folder,
+            f"nearkin density, {count:,} rows, against SciPy",
+            "density new.csv --x x --bandwidth 0.05 --points 500",
+            DENSITY,
+            same_column("density", 1e-6),
+        )
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        for part in (curves, with_a_model):
+            yield from part(Path(name))
+        yield first_run(Path(name))
 
 
 def first_run(folder):

@@ -72,6 +72,30 @@ def one_at_a_time(rows, columns):
     return race(job, each(index.nearest, Q), {"faiss": each(search, Q32)}, agree=mostly_same)
 
 
+def building(rows, columns, count):
+    """The whole job, from float64 rows. faiss rounds them to float32, and checks nothing."""
+    X, Q = inputs.simulated(inputs.gaussian, rows, columns, count)
+    peers = {
+        "faiss": lambda: faiss_search(X)(Q.astype("f4"), 10),
+        "scikit-learn": lambda: NearestNeighbors(algorithm="brute").fit(X).kneighbors(Q, 10),
+    }
+    job = f"Build and {count:,} queries, {rows:,} x {columns}"
+    return race(job, lambda: Index(X).nearest(Q, 10), peers, agree=mostly_same, at_least=1 + (count > 1000))
+
+
+def in_radius():
+    X, Q = inputs.simulated(inputs.gaussian, 50_000, 20, 2000)
+    index, flat = Index(X), faiss.IndexFlatL2(20)
+    flat.add(X.astype("f4"))
+    return race(
+        "Radius 3, 50,000 x 20, 2,000 queries",
+        lambda: sum(map(len, index.within(Q, 3)[1])),
+        {"faiss": lambda: len(flat.range_search(Q.astype("f4"), 9)[2])},
+        agree=lambda ours, theirs: abs(ours - theirs) <= ours / 1000,
+        at_least=2,
+    )
+
+
 def memory():
     few, many = (run_process([sys.executable, "-c", MEMORY, count])[1] for count in (1000, 20_000))
     detail = f"{few:.0f} MB and {many:.0f} MB; the rows are 488 MB"
@@ -87,8 +111,17 @@ def run():
         yield results[-1]
     for kind in (inputs.clustered, inputs.duplicated, inputs.heavy_tailed, inputs.with_sentinels):
         yield queries(kind.__name__.replace("_", " "), *inputs.simulated(kind, 60_000, 24, 3000), 15, 2)
-    for rows, columns in [(10_000, 32), (100_000, 16), (100_000, 128)]:
+    for rows, columns in [(1000, 16), (10_000, 32), (100_000, 16), (100_000, 128)]:
         yield one_at_a_time(rows, columns)
+    for job in [
+        (1000, 16, 1000),
+        (10_000, 32, 100),
+        (100_000, 32, 10),
+        (100_000, 32, 100),
+        (100_000, 32, 5000),
+    ]:
+        yield building(*job)
+    yield in_radius()
     yield memory()
     for name, drop, reading, target in TABLES:
         results.append(

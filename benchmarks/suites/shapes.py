@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import mutual_info_classif
+from sklearn.feature_selection import SelectPercentile, mutual_info_classif, mutual_info_regression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import nearkin
 from benchmarks import inputs
 from benchmarks.harness import race
+from benchmarks.inputs import labelled
 
 TABLES = [  # name, rows, columns, classes (0 for a regression), values, target
     ("small", 150, 4, 3, inputs.gaussian, 1),
@@ -22,36 +23,48 @@ TABLES = [  # name, rows, columns, classes (0 for a regression), values, target
     ("heavy-tailed", 10_000, 20, 2, inputs.heavy_tailed, 2),
     ("duplicated", 10_000, 20, 2, inputs.duplicated, 2),
 ]
+TRYING_EVERY_METRIC = [
+    ("small", 150, 4, 3, inputs.gaussian, 1),
+    ("regression", 10_000, 6, 0, inputs.gaussian, 1),
+    ("wide", 3000, 300, 2, inputs.gaussian, 1),
+    ("heavy-tailed", 5000, 20, 10, inputs.heavy_tailed, 1),
+]
 
 
-def labelled(kind, rows, columns, classes):
-    rng = np.random.default_rng(7)
-    X = kind(rng, rows, columns)
-    score = np.tanh(X[:, 0]) + np.tanh(X[:, 1]) + 0.3 * rng.standard_normal(rows)
-    return X, score.argsort().argsort() * classes // rows if classes else score
-
-
-def grid_search(X, y, classes):
-    """The holdout's error or RMSE, after choosing among 20 values of k with 5 folds."""
+def grid_search(X, y, classes, maps=()):
+    """The holdout's error or RMSE, after choosing with 5 folds among 20 values of k, and among the `maps`."""
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
     kind = KNeighborsClassifier if classes else KNeighborsRegressor
-    search = GridSearchCV(kind(), {"n_neighbors": range(1, min(100, len(y) // 2), 5 if len(y) > 200 else 3)})
-    predicted = make_pipeline(StandardScaler(), search).fit(X, y).predict(X_test)
+    ks = {"n_neighbors": range(1, min(100, len(y) // 2), 5 if len(y) > 200 else 3)}
+    fitted = [
+        make_pipeline(StandardScaler(), each, GridSearchCV(kind(), ks)).fit(X, y) for each in (None, *maps)
+    ]
+    predicted = max(fitted, key=lambda pipeline: pipeline[-1].best_score_).predict(X_test)
     return np.mean(predicted != y_test) if classes else np.sqrt(np.mean((predicted - y_test) ** 2))
 
 
-def fitting(name, rows, columns, classes, kind, target):
+def other_metrics(classes):
+    """scikit-learn's nearest equivalents of the metrics that a default fit tries. NCA needs classes."""
+    informed = SelectPercentile(mutual_info_classif if classes else mutual_info_regression, percentile=50)
+    return [informed, PCA(whiten=True), *[NeighborhoodComponentsAnalysis()] * bool(classes)]
+
+
+def fitting(metric, name, rows, columns, classes, kind, target):
     X, y = labelled(kind, rows, columns, classes)
-    table, task = pd.DataFrame(X).add_prefix("x").assign(y=y), "classification" if classes else "regression"
+    table, task = inputs.frame(X, y), "classification" if classes else "regression"
 
     def ours():
-        scores = nearkin.fit(table, "y", metric="standard", task=task).evaluation.holdout
+        scores = nearkin.fit(table, "y", metric=metric, task=task).evaluation.holdout
         return scores.error if classes else scores.rmse
 
     return race(
-        f"nearkin.fit, standard metric, {name}: {rows:,} x {columns}",
+        f"nearkin.fit, {metric} metric, {name}: {rows:,} x {columns}",
         ours,
-        {"grid search": lambda: grid_search(X, y, classes)},
+        {
+            "grid search": lambda: grid_search(
+                X, y, classes, other_metrics(classes) if metric == "auto" else ()
+            )
+        },
         agree=lambda ours, theirs: ours <= theirs + 2 / (rows / 5) ** 0.5,  # the holdouts differ
         at_least=target,
         repeats=1,
@@ -106,7 +119,8 @@ def learning():
 
 
 def run():
-    yield from (fitting(*table) for table in TABLES)
+    yield from (fitting("standard", *table) for table in TABLES)
+    yield from (fitting("auto", *table) for table in TRYING_EVERY_METRIC)
     for rows in (500, 100_000):
         yield from transformers(rows)
     yield learning()

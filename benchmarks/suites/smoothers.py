@@ -110,6 +110,73 @@ def editing(columns):
     )
 
 
+def small_and_large(rows, target):
+    from imblearn.under_sampling import CondensedNearestNeighbour, EditedNearestNeighbours
+    from scipy.spatial import cKDTree
+    from scipy.stats import binned_statistic, gaussian_kde
+
+    X, y = wavy(rows, 3)
+    line, x, labels, queries = X[:, :1].copy(), X[:, 0].copy(), y > np.median(y), X[:20_000]
+
+    def means():
+        found = binned_statistic(x, y, bins=20)
+        return found.statistic[found.binnumber - 1]
+
+    def lines():
+        bins, fits = np.digitize(x, np.linspace(x.min(), x.max(), 21)[1:-1]), np.empty(rows)
+        for members in (np.flatnonzero(bins == each) for each in range(20)):
+            fits[members] = np.polyval(np.polyfit(x[members], y[members], 1), x[members])
+        return fits
+
+    for degree, peer in enumerate(({"SciPy": means}, {"NumPy": lines})):
+        estimator = nearkin.BinnedRegression(20, degree)
+        job = f"20 bins of degree {degree}, {rows:,} points"
+        yield race(job, lambda each=estimator: each.fit(line, y).predict(line), peer, agree=close)
+
+    def by_count():
+        radii = cKDTree(X).query(queries, 10, workers=-1 if rows > 1000 else 1)[0][:, -1]
+        return np.log(10 / rows / (4 / 3 * np.pi * radii**3))
+
+    yield race(
+        f"Density from 10 neighbours, {rows:,} x 3",
+        lambda: nearkin.KNeighborsDensity(10).fit(X).score_samples(queries),
+        {"cKDTree": by_count},
+        agree=close,
+        at_least=target,
+    )
+    yield race(
+        f"Density, gaussian kernel, {rows:,} x 1, 300 queries",
+        lambda: nearkin.KernelDensity(0.1).fit(line).score_samples(line[:300]),
+        {"SciPy": lambda: gaussian_kde(x, 0.1 / x.std(ddof=1)).logpdf(x[:300])},
+        agree=close,
+        at_least=target,
+    )
+
+    def kept_by(sampler, count):
+        sampler.fit_resample(X[:count], labels[:count])
+        return np.isin(np.arange(len(X[:count])), sampler.sample_indices_)
+
+    yield race(
+        f"Editing {rows:,} x 3",
+        lambda: nearkin.wilson_edit(X, labels),
+        {
+            "imbalanced-learn": lambda: kept_by(
+                EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode"), rows
+            )
+        },
+        agree=np.array_equal,
+        at_least=target,
+    )
+    yield race(
+        f"Condensing {min(rows, 3000):,} x 3",
+        lambda: nearkin.condense(X[:3000], labels[:3000]),
+        {"imbalanced-learn": lambda: kept_by(CondensedNearestNeighbour(), 3000)},
+        agree=lambda ours, theirs: ours.sum() <= theirs.sum(),  # the peer keeps one class whole
+        at_least=target,
+        repeats=1,
+    )
+
+
 def run():
     yield from lowess(100, 100, targets=(1, 1))
     yield from lowess(2_000, 2_000, targets=(1, 1))
@@ -123,3 +190,5 @@ def run():
     yield density(5_000, 100, 1_000, 3.0)
     yield editing(2)
     yield editing(16)
+    yield from small_and_large(300, 1)
+    yield from small_and_large(200_000, 2)

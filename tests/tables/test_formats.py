@@ -208,3 +208,13 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     for data in (FILES["a.csv"], FILES["a.parquet"]):
         with pytest.raises(InputError, match="once read"):
             read(data)
+
+
+def test_a_wide_pandas_frame_is_read_as_a_narrow_one_is(rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 40))).mask(rng.random((30, 40)) < 0.02).add_prefix("x")
+    frame.insert(7, "kind", [*"abc"] * 10)
+    frame.insert(20, "count", range(30))
+    table = read_table(frame)
+    assert table.names == list(frame)
+    for name in frame:
+        assert table.cells[name].equals(read_table(frame[[name]]).cells[name], check_dtypes=True)

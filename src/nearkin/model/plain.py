@@ -36,12 +36,17 @@ def from_plain(kind: type[T], plain: Any) -> T:
     return cast(T, _read(kind, plain))
 
 
+@cache
+def _structure(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
+
+
 def _read(kind: Any, plain: Any) -> Any:
     if kind is Any or (type(plain) is kind and kind in (str, float, int, bool, NoneType)):
         return plain
     if kind is float and type(plain) is int:
         return float(plain)
-    origin, parts = get_origin(kind), get_args(kind)
+    origin, parts = _structure(kind)
     if origin is Literal and plain in parts:
         return plain
     if origin in (list, tuple) and isinstance(plain, list):
@@ -49,6 +54,8 @@ def _read(kind: Any, plain: Any) -> Any:
     if origin is dict and isinstance(plain, dict):
         return {key: _read(parts[1], item) for key, item in plain.items()}
     if origin in (Union, UnionType):
+        if plain is None and NoneType in parts:
+            return None
         for part in parts:
             try:
                 return _read(part, plain)

@@ -3,14 +3,15 @@
 New values are only counted, in bins that the stored rows fix, so batches add up to exactly one table.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.model.cases import Cases
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats, Ints, for_kernels
+from nearkin.runtime.kernels import lean_kernel
 from nearkin.space.levels import count_slots
 from nearkin.tables.columns import Column
 
@@ -32,8 +33,7 @@ class _Split(NamedTuple):
     stored_total: int
     new: Ints
     new_total: int
-    sets: Sequence[str]
-    wording: str = "{}"
+    describe: Callable[[int], str]
 
 
 class Shift(NamedTuple):
@@ -59,8 +59,10 @@ class _CategoryBins:
         # Rows of a level that occurs once show how often an unseen one is to be expected.
         expected, unseen = np.array([np.sum(stored == 1)]), np.array([new[stored == 0].sum()])
         if unseen[0] * totals[0] > expected[0] * totals[1]:
-            yield _Split("values", expected, totals[0], unseen, totals[1], ["unseen categories"])
-        yield _Split("values", stored[1:], totals[0], new[1:], totals[1], self.column.levels, "{!r}")
+            yield _Split("values", expected, totals[0], unseen, totals[1], lambda _: "unseen categories")
+        yield _Split(
+            "values", stored[1:], totals[0], new[1:], totals[1], lambda at: repr(self.column.levels[at])
+        )
 
 
 class _NumberBins:
@@ -68,39 +70,49 @@ class _NumberBins:
 
     def __init__(self, column: Column, stored: Floats) -> None:
         self.column, self.rows = column, len(stored)
-        ordered = np.sort(stored)
-        others = _others(ordered)[1]
+        others = np.sort(stored[np.abs(stored) > 0])
         self._edges = np.unique(
             others[(_QUANTILES * (len(others) - 1)).astype(int)] if len(others) else others
         )
-        self._sets = [
-            f"{side} {column.show(edge)}" for side in ("below", "above") for edge in self._edges.tolist()
-        ]
-        self.stored = self._count_ordered(ordered)
+        self.stored = self.count(stored)
 
     def count(self, values: Floats) -> Ints:
         """After missing and zero: how many others are below each edge, how many above, and their total."""
-        return self._count_ordered(np.sort(values))
+        counts = np.empty(2 * len(self._edges) + 3, np.int64)
+        _count_around(for_kernels(values), self._edges, counts)
+        return counts
 
-    def _count_ordered(self, values: Floats) -> Ints:
-        zeros, others = _others(values)
-        below = np.searchsorted(others, self._edges, "left")
-        above = len(others) - np.searchsorted(others, self._edges, "right")
-        return np.concatenate([[len(values) - len(others) - zeros, zeros], below, above, [len(others)]])
+    def _describe(self, place: int) -> str:
+        side, edge = divmod(place, len(self._edges))
+        return f"{('below', 'above')[side]} {self.column.show(self._edges[edge])}"
 
     def splits(self, new: Ints) -> Iterator[_Split]:
         if self.column.kind == "date":  # new rows are expected to be later
             return
         stored = self.stored
-        yield _Split("values", stored[1:2], stored[1] + stored[-1], new[1:2], new[1] + new[-1], ["0"])
-        what = "values other than 0" if stored[1] or new[1] else "values"
-        yield _Split(what, stored[2:-1], stored[-1], new[2:-1], new[-1], self._sets)
+        what = "values"
+        if stored[1] or new[1]:
+            yield _Split(what, stored[1:2], stored[1] + stored[-1], new[1:2], new[1] + new[-1], lambda _: "0")
+            what = "values other than 0"
+        yield _Split(what, stored[2:-1], stored[-1], new[2:-1], new[-1], self._describe)
 
 
-def _others(ordered: Floats) -> tuple[int, Floats]:
-    """The count of zeros, and the values that are neither zero nor missing."""
-    first, stop, present = ordered.searchsorted([0, np.nextafter(0, 1), np.nan]).tolist()
-    return stop - first, np.concatenate([ordered[:first], ordered[stop:present]])
+@lean_kernel
+def _count_around(values: Floats, edges: Floats, counts: Ints) -> None:
+    missing = zeros = 0
+    for row in range(len(values)):
+        missing += values[row] != values[row]
+        zeros += values[row] == 0
+    counts[0], counts[1], counts[-1] = missing, zeros, len(values) - missing - zeros
+    for place, edge in enumerate(edges):
+        below = above = 0
+        for row in range(len(values)):
+            below += values[row] < edge
+            above += values[row] > edge
+        counts[2 + place], counts[2 + len(edges) + place] = (
+            below - zeros * (edge > 0),
+            above - zeros * (edge < 0),
+        )
 
 
 Bins = _CategoryBins | _NumberBins
@@ -128,7 +140,7 @@ class ShiftWatch:
     def see(self, inputs: Floats) -> None:
         self._rows += len(inputs)
         for place, bins in enumerate(self._bins):
-            self._counts[place] += bins.count(np.ascontiguousarray(inputs[:, place]))
+            self._counts[place] += bins.count(inputs[:, place])
 
     def add(self, other: "ShiftWatch") -> None:
         """Take in what another watch of the same model has seen."""
@@ -142,8 +154,12 @@ class ShiftWatch:
             return []
         shifts = []
         for bins, new in zip(self._bins, self._counts, strict=True):
-            gaps = _Split("values", bins.stored[:1], bins.rows, new[:1], self._rows, ["missing"])
-            found = [shift for split in (gaps, *bins.splits(new)) if (shift := _test(bins.column, split))]
+            splits = list(bins.splits(new))
+            if bins.stored[0] or new[0]:
+                splits.insert(
+                    0, _Split("values", bins.stored[:1], bins.rows, new[:1], self._rows, lambda _: "missing")
+                )
+            found = [shift for split in splits if (shift := _test(bins.column, split))]
             if found:
                 shifts.append(max(found, key=lambda shift: shift.gap))
         return sorted(shifts, key=lambda shift: -shift.gap)
@@ -178,7 +194,7 @@ def _test(column: Column, split: _Split) -> Shift | None:
     return Shift(
         gaps[best],
         column.name,
-        f"{after[best]:.0%} of its new {split.what} are {split.wording.format(split.sets[best])}, "
+        f"{after[best]:.0%} of its new {split.what} are {split.describe(best)}, "
         f"against {before[best]:.0%} of the stored ones",
     )
 

@@ -70,15 +70,17 @@ def load(path: str | Path, *, backend: str = "auto", n_jobs: int | None = None) 
 def _narrowed(values: np.ndarray) -> np.ndarray:
     """The values in the smallest type that loses nothing."""
     values = np.ascontiguousarray(values)
+    head = values[:256]
+    whole = (np.int8, np.int16, np.int32) if (head == np.rint(head)).all() else ()
     with np.errstate(invalid="ignore", over="ignore"):
-        for kind in (np.int8, np.int16, np.int32, np.float32):
-            if all(_same(part.astype(kind), part) for part in (values[:256], values)):
-                return values.astype(kind)
+        for kind in (*whole, np.float32):
+            if _same(head.astype(kind), head) and _same(narrow := values.astype(kind), values):
+                return narrow
     return values
 
 
 def _same(narrow: np.ndarray, wide: np.ndarray) -> bool:
-    return np.array_equal(narrow, wide, equal_nan=narrow.dtype.kind == "f")
+    return bool(((narrow == wide) | ((narrow != narrow) & (wide != wide))).all())
 
 
 def _require(sound: object, fault: str) -> None:

@@ -10,7 +10,7 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Found, Sink, Wanted, collect
-from nearkin.search.norms import FAN, PANEL, Norm, fill_panel, least_total
+from nearkin.search.norms import FAN, PANEL, Norm, fill_panel, least_totals
 from nearkin.search.ranking import admit, first_bound, settle, widened
 from nearkin.search.shortlist import reached_by
 
@@ -28,8 +28,10 @@ def _screen(
     rows, columns = points.shape
     for number in range(first, last):
         fill_panel(points[number * PANEL :], _LANES, rows - number * PANEL, columns, panel)
-        for query in range(len(queries)):
-            least[query, number] = least_total(norm, panel, queries[query], columns)
+        for query in range(0, len(queries), 2):
+            other = min(query + 1, len(queries) - 1)
+            pair = queries[query], queries[other]
+            least[query, number], least[other, number] = least_totals(norm, panel, pair, columns)
 
 
 @lean_kernel

@@ -39,10 +39,17 @@ class Norm(NamedTuple):
     def add_quickly(self, total: Value, gap: Value) -> Value:
         return self.add(total, gap)
 
+    def add_fused(self, total: Value, gap: Value) -> Value:
+        """As `add_quickly`, but the last bits may depend on the CPU: only for nominating rows."""
+        return self.add_quickly(total, gap)
+
 
 class Euclidean(Norm):
     def add(self, total: Value, gap: Value) -> Value:
         return total + gap * gap
+
+    def add_fused(self, total: Value, gap: Value) -> Value:
+        return gap.call("fmuladd", gap, total)
 
 
 class Manhattan(Norm):
@@ -155,18 +162,17 @@ def fill_panel(points: Memory, sites: Memory, count: Value, columns: Value, pane
         _each_column(points, sites + first, count - first, columns, store)
 
 
-def _panel_total(norm: Norm, panel: Memory, query: Memory, columns: Value) -> Value:
-    total = Variable(floats(columns, 0.0, PANEL))
+@primitive(types.UniTuple(types.float64, 2))
+def least_totals(
+    norm: Norm, panel: Memory, queries: tuple[Memory, Memory], columns: Value
+) -> tuple[Value, ...]:
+    """For two queries, whose sums keep the CPU busy in turn, about the total to a panel's nearest row."""
+    totals = [Variable(floats(columns, 0.0, PANEL)) for _ in queries]
     with loop(columns) as column:
-        gap = (panel + column * PANEL).load(PANEL) - (query + column).load()
-        total.value = norm.add_quickly(total.value, gap)
-    return total.value
-
-
-@primitive(types.float64)
-def least_total(norm: Norm, panel: Memory, query: Memory, columns: Value) -> Value:
-    """The total to the nearest row of a panel."""
-    return _panel_total(norm, panel, query, columns).fold(Value.min)
+        values = (panel + column * PANEL).load(PANEL)
+        for total, query in zip(totals, queries, strict=True):
+            total.value = norm.add_fused(total.value, values - (query + column).load())
+    return tuple(total.value.fold(Value.min) for total in totals)
 
 
 @primitive(types.int64)
@@ -174,9 +180,13 @@ def panel_totals(
     norm: Norm, panels: Memory, panel: Value, query: Memory, columns: Value, bound: Value, totals: Memory
 ) -> Value:
     """Write the totals to the rows of `panels[panel]`, of shape (columns, PANEL); flag those <= bound."""
-    total = _panel_total(norm, panels + panel * columns * PANEL, query, columns)
-    totals.store(total)
-    return (total <= bound).bits()
+    first = panels + panel * columns * PANEL
+    total = Variable(floats(bound, 0.0, PANEL))
+    with loop(columns) as column:
+        gap = (first + column * PANEL).load(PANEL) - (query + column).load()
+        total.value = norm.add_quickly(total.value, gap)
+    totals.store(total.value)
+    return (total.value <= bound).bits()
 
 
 @primitive(types.int64)

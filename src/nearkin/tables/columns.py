@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.tables.parsing.categories import UNSEEN, Levels
+from nearkin.tables.parsing.cells import name_key
 
 __all__ = ["RANGES", "UNSEEN", "Column", "Kind"]
 
@@ -40,6 +41,10 @@ class Column:
     style: str | None = None  # the decimal mark, the order of day and month, or "keep" for letter case
     unit: str = ""  # written beside each number
     label_type: Literal["text", "integer", "float", "boolean"] = "text"
+
+    @cached_property
+    def key(self) -> str:
+        return name_key(self.name)
 
     @cached_property
     def lookup(self) -> Levels:

@@ -1,7 +1,7 @@
 """Tables that are already in memory, or typed by their format, to columns of plain types."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
 from typing import Any
 
@@ -11,6 +11,7 @@ import polars as pl
 from nearkin.runtime.errors import InputError
 
 Columns = list[tuple[str, pl.Series]]
+_FEW_ROWS, _MANY_COLUMNS = 5000, 16
 _KEPT_TYPES = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical, pl.Enum)
 
 
@@ -21,7 +22,7 @@ def is_pandas(source: object) -> bool:
 def columns_of(source: Any) -> Columns:
     """The named columns of a data frame, an array, a dict of columns, or rows as dicts."""
     if is_pandas(source):
-        return [(str(name), plain(_from_pandas(column))) for name, column in source.items()]
+        return list(zip(map(str, source.columns.tolist()), _pandas_columns(source), strict=True))
     if isinstance(source, Mapping):
         if not any(np.iterable(cells) and not isinstance(cells, str) for cells in source.values()):
             return from_records([source])
@@ -61,6 +62,22 @@ def plain(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_integer() or cells.dtype in _KEPT_TYPES:
         return cells
     return _as_text(cells.to_list())
+
+
+def _pandas_columns(frame: Any) -> Iterator[pl.Series]:
+    floats = [dtype == np.float64 for dtype in frame.dtypes.tolist()]
+    if len(frame) > _FEW_ROWS or sum(floats) < _MANY_COLUMNS:
+        yield from (plain(_from_pandas(column)) for _, column in frame.items())
+        return
+    # pandas takes longer to hand over a short column than to copy many.
+    block = frame.take(np.flatnonzero(floats), axis=1).to_numpy()
+    together = zip(np.ascontiguousarray(block.T), np.isnan(block).any(axis=0).tolist(), strict=True)
+    for place, is_float in enumerate(floats):
+        if is_float:
+            values, has_gaps = next(together)
+            yield pl.Series("", values, nan_to_null=has_gaps)
+        else:
+            yield plain(_from_pandas(frame.iloc[:, place]))
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -152,7 +152,7 @@ def _named(
     batches: Iterable[tuple[Columns, Ints]], blank: Table, expect: Sequence[Column], header: str = ""
 ) -> Iterator[Table]:
     """Tables like `blank`. A column without a name gets its number, and is dropped if it is empty too."""
-    needed = {name_key(column.name) for column in expect}
+    needed = {column.key for column in expect}
     for columns, rows in batches:
         limits.check_columns(blank.name, len(columns))
         written = [trim(name) for name, _ in columns]

@@ -1,8 +1,7 @@
 """A table whose cells stay as they were written until a column is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -95,8 +94,10 @@ class Table:
         A long column of identifiers gets its levels only if "category" is asked for.
         """
         name = self.find(name)
-        with self._placing_errors(name):
+        try:
             column, values = infer_column(name, self.cells[name], kind, self.habits)
+        except CellError as error:
+            raise self._placed(error, name) from None
         column = replace(column, numbered=True) if self.numbered else column
         self._values[name] = column, values
         return column
@@ -109,8 +110,10 @@ class Table:
         """Numbers, seconds since 1970, or indices of levels. NaN is missing, and UNSEEN a new level."""
         name = self.find(column.name)
         if name not in self._values or self._values[name][0] != column:
-            with self._placing_errors(name):
+            try:
                 self._values[name] = column, read_column(column, self.cells[name], self.habits)
+            except CellError as error:
+                raise self._placed(error, name) from None
         return self._values[name][1]
 
     def matrix(self, columns: Sequence[Column]) -> Floats:
@@ -155,13 +158,7 @@ class Table:
             plural = "s" if len(absent) > 1 else ""
             raise InputError(f"{self.name} lacks the model's column{plural} {listed}. {remedy}")
 
-    @contextmanager
-    def _placing_errors(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except CellError as error:
-            text = str(self.cells[name].slice(error.index, 1).cast(pl.String).item()).strip()
-            text = text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
-            raise InputError(
-                f"{self.name}, {self.place(error.index)}, column {name!r}: {text!r} {error}"
-            ) from None
+    def _placed(self, error: CellError, name: str) -> InputError:
+        text = str(self.cells[name].slice(error.index, 1).cast(pl.String).item()).strip()
+        text = text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
+        return InputError(f"{self.name}, {self.place(error.index)}, column {name!r}: {text!r} {error}")

@@ -68,7 +68,7 @@ def find_layout(top: list[Record], where: str, header: int | None, expect: Seque
 
 
 def _with_expected_names(rows: list[Record], expect: Sequence[Column]) -> Record | None:
-    names = {name_key(column.name) for column in expect if not column.numbered}
+    names = {column.key for column in expect if not column.numbered}
     best, most = None, 0
     for row in rows if names else ():
         count = len(names.intersection(map(name_key, row.cells)))
@@ -163,7 +163,7 @@ def data_blocks(
 
     In a file of nothing but a model's inputs, a row of bare separators is a query, and is kept.
     """
-    inputs = {name_key(column.name) for column in expect}
+    inputs = {column.key for column in expect}
     only_inputs = bool(inputs) and inputs == set(map(name_key, layout.names or ()))
     held, empty, first_empty = None, 0, 0
     for block in blocks:

@@ -80,6 +80,8 @@ def name_key(name: str) -> str:
     >>> name_key("Body Mass") == name_key("body_mass") == name_key("bodyMass")
     True
     """
+    if name.isascii() and name.isalnum():
+        return name.lower()
     spaced = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", trim(name)).casefold())
     return re.sub(r"(?<!\d) | (?!\d)", "", spaced)  # x1_1 is not x11
 

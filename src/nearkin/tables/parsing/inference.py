@@ -117,8 +117,8 @@ def _parse(column: Column, cells: pl.Series, habits: Habits, find_unit: bool = F
         dates = parse_dates(cells.cast(pl.String), habits.options.dates or earlier, column.style)
         habits.styles[column.name] = dates.order
         return dates
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return Numbers(cells.cast(pl.Float64).to_numpy(), NO_STRAYS)
+    if (dtype := cells.dtype).is_numeric() or dtype == pl.Boolean:
+        return Numbers((cells if dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy(), NO_STRAYS)
 
     forced = habits.options.decimal
     marks = Marks.of(mark) if (mark := forced or earlier) else habits.marks
@@ -175,7 +175,7 @@ def _accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool =
         raise parsed.doubt
     values = parsed.values
     low, high = RANGES[column.kind]
-    if np.fmin.reduce(values, initial=0) < low or np.fmax.reduce(values, initial=0) > high:
+    if np.count_nonzero((values < low) | (values > high)):
         raise CellError(
             np.argmax((values < low) | (values > high)),
             "is infinite or too large to measure distances with. Correct it, or name it with --missing.",
