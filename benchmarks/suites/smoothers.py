@@ -116,7 +116,7 @@ def small_and_large(rows, target):
     from scipy.stats import binned_statistic, gaussian_kde
 
     X, y = wavy(rows, 3)
-    line, x, labels, queries = X[:, :1].copy(), X[:, 0].copy(), y > np.median(y), X[:20_000]
+    line, x, labels, queries = X[:, :1].copy(), X[:, 0].copy(), (y > np.median(y)) * 1, X[:20_000]
 
     def means():
         found = binned_statistic(x, y, bins=20)

@@ -3,35 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearkin.numerics.hashing import Hashes, row_hashes
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.runtime.threads import map_chunks
 from nearkin.search.neighbours import Copies
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _FEW_COLUMNS = 4
 _WORTH_FREEING = 0.75  # with a smaller share of distinct rows, they move to an array of their own size
 
 
 @lean_kernel
-def _hash_rows(points: Floats, columns: int, hashes: NDArray[np.uint64]) -> None:
-    for row in range(len(points)):
-        total, salt = np.uint64(0), _MIX
-        for column in range(columns):
-            salt += _MIX
-            bits = np.float64(points[row, column] + 0.0).view(np.uint64)  # the sum makes -0.0 into 0.0
-            mixed = (bits ^ (bits >> _HALF) ^ salt) * _MIX
-            total += (mixed ^ (mixed >> _HALF)) * _MIX
-        hashes[row] = total
-
-
-@lean_kernel
-def _number_sites(
-    points: Floats, columns: int, hashes: NDArray[np.uint64], slots: Ints, site_of_row: Ints
-) -> int:
+def _number_sites(points: Floats, columns: int, hashes: Hashes, slots: Ints, site_of_row: Ints) -> int:
     """An open hash table, whose slots hold the top half of a hash above a row number plus one."""
     sites = 0
     for row in range(len(points)):
@@ -87,10 +71,7 @@ def find_copies(points: Floats, n_jobs: int | None = None) -> Copies:
 def _sites_by(points: Floats, columns: int, n_jobs: int | None) -> tuple[int, Ints]:
     """The count of sites, and each row's site, going by the first `columns` alone."""
     rows = len(points)
-    hashes, site_of_row = np.empty(rows, np.uint64), np.empty(rows, np.int64)
-    map_chunks(
-        lambda a, b: _hash_rows(points[a:b], columns, hashes[a:b]), rows, 1 + 250_000 // (columns + 8), n_jobs
-    )
+    hashes, site_of_row = row_hashes(points, columns, n_jobs), np.empty(rows, np.int64)
     slots = np.zeros(2 << rows.bit_length(), np.int64)
     return _number_sites(points, columns, hashes, slots, site_of_row), site_of_row
 

@@ -10,6 +10,7 @@ import numpy as np
 from nearkin.model.cases import Schema
 from nearkin.model.predictor import Predictor
 from nearkin.model.settings import Settings
+from nearkin.numerics.hashing import row_hashes
 from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
@@ -21,7 +22,7 @@ from nearkin.study.scoring import figure_data
 from nearkin.study.scoring.scores import Scored, constant_answer, score
 from nearkin.study.scoring.trying import tried_on
 from nearkin.study.scoring.verdict import judge, no_better
-from nearkin.study.splitting.copies import row_hashes, sets_of_copies
+from nearkin.study.splitting.copies import sets_of_copies
 from nearkin.tables.table import Table
 
 _FEWEST_FRESH = 0.05

@@ -1,6 +1,7 @@
 """What a study leaves in the model, so that a loaded model can show its evaluation and be scored again."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
@@ -29,8 +30,13 @@ def with_record(predictor: Predictor, record: Record) -> Predictor:
     return replace(predictor, about=to_plain(record))
 
 
+_read: WeakKeyDictionary[Predictor, Record] = WeakKeyDictionary()  # reading one takes milliseconds
+
+
 def record_of(predictor: Predictor) -> Record:
-    try:
-        return from_plain(Record, predictor.about)
-    except TypeError:
-        raise InputError("This model holds no readable evaluation. Fit it again.") from None
+    if predictor not in _read:
+        try:
+            _read[predictor] = from_plain(Record, predictor.about)
+        except TypeError:
+            raise InputError("This model holds no readable evaluation. Fit it again.") from None
+    return _read[predictor]

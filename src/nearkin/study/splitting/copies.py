@@ -9,13 +9,11 @@ from collections.abc import Iterator
 from hashlib import sha1
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nearkin.numerics.hashing import Hashes, cell_hashes, row_hashes
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.study.rowwise import Outcomes
-
-Hashes = NDArray[np.uint64]
 
 _FEWEST_SETS = 3
 _LEAST_SHARE = 0.002  # fewer copies than this cannot move a score
@@ -23,24 +21,6 @@ _FEWEST_PATTERNS = 20  # a handful of patterns is a designed experiment, or a lo
 _LARGEST_MEAN_SET = 5  # beyond it, new rows will mostly repeat old ones too
 _NEXT_TO_NONE = 0.02
 _ROWS_SEARCHED_FOR_A_TAG = 30_000
-
-
-def _cell_hashes(column: Floats, position: int) -> Hashes:
-    bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)  # one NaN, one zero
-    bits += np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
-
-
-def row_hashes(values: Floats) -> Hashes:
-    """Equal rows get equal numbers. The hash is a sum over cells, so one cell can be taken out again."""
-    hashes = np.zeros(len(values), dtype=np.uint64)
-    for start in range(0, len(values), 4096):  # blocks that stay in the cache
-        for position, column in enumerate(values[start : start + 4096].T):
-            hashes[start : start + 4096] += _cell_hashes(column, position)
-    return hashes
 
 
 def _frequencies(keys: Hashes) -> Ints:
@@ -53,7 +33,7 @@ def _inputs(patterns: Floats) -> Iterator[Hashes]:
     """The hashes of each input's cells. Adjacent indicators that exclude each other are one input."""
     block, taken = np.zeros(len(patterns), dtype=np.uint64), np.zeros(len(patterns), dtype=np.bool_)
     for position, column in enumerate(patterns.T):
-        cells, on = _cell_hashes(column, position), column == 1
+        cells, on = cell_hashes(column, position), column == 1
         on |= not (on | (column == 0)).all()
         if (on & taken).any():
             yield block
@@ -115,7 +95,7 @@ def _tag(values: Floats) -> int | None:
     hashes, first_rows = np.unique(row_hashes(values), return_index=True)
     merged = np.array(
         [
-            np.count_nonzero(np.diff(np.sort(hashes - _cell_hashes(column, position))) == 0)
+            np.count_nonzero(np.diff(np.sort(hashes - cell_hashes(column, position))) == 0)
             for position, column in enumerate(values[first_rows].T)
         ]
     )

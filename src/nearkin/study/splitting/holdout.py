@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.model.cases import Schema
+from nearkin.numerics.hashing import row_hashes
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Ints
 from nearkin.runtime.errors import InputError
@@ -15,7 +16,7 @@ from nearkin.study.problem.request import Request
 from nearkin.study.problem.sample import Sample
 from nearkin.study.problem.target import Target
 from nearkin.study.results import Finding
-from nearkin.study.splitting.copies import row_hashes, sets_of_copies
+from nearkin.study.splitting.copies import sets_of_copies
 from nearkin.study.splitting.splits import at_random, latest, latest_by_group
 
 _WIDEST = 1e60
