@@ -317,3 +317,27 @@ def test_large_public_tables_fit_without_an_alarm(data, name, target):
 def test_the_adult_test_files_full_stops_are_named(data):
     with pytest.raises(nearkin.InputError, match=re.escape("'>50K.'")):
         nearkin.fit(data / "adult-train.csv.gz", 15, holdout=data / "adult-test.csv.gz")
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_an_explanation_prints_ten_neighbours_and_holds_them_all(rng, task):
+    x = rng.normal(size=(400, 2))
+    table = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": (x.sum(axis=1) + rng.normal(size=400) > 0) * 1})
+    model = nearkin.fit(table, "y", k=60, metric="standard", task=task)
+    [whole], [ten], [thirty] = (model.explain(table[:1], count) for count in (None, 10, 30))
+    assert len(whole.neighbours) == 60
+    assert repr(whole) == repr(ten)
+    assert len(repr(thirty).splitlines()) >= len(repr(ten).splitlines()) + 19
+    assert whole.as_json().keys() == ten.as_json().keys() == set(whole.__dataclass_fields__)
+
+
+def test_the_slips_of_a_notebook_are_named():
+    table = pd.DataFrame({"x": np.arange(40) / 3, "y": [0] * 20 + [1] * 20})
+    with pytest.raises(nearkin.InputError, match="name of one column"):
+        nearkin.fit(table[["x"]], table["y"])
+    model = nearkin.fit(table, "y", k=3, metric="standard")
+    with pytest.raises(nearkin.InputError, match=r"iloc\[\[number\]\]"):
+        model.predict(table.iloc[0])
+    with pytest.raises(nearkin.InputError, match="Did you mean 'separator'"):
+        model.predict(table, seperator=";")
+    assert "rmse" not in repr(model.evaluation.holdout)

@@ -136,7 +136,7 @@ def test_a_log_hears_only_of_slow_work(command, monkeypatch, capsys):
     assert (app.run(["demo"]), capsys.readouterr().err) == (0, "")
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=count(step=10).__next__))
     app.run(["demo"])
-    assert capsys.readouterr().err.endswith("Choosing [k]: Searching...\n")
+    assert capsys.readouterr().err.endswith("Choosing [k]: Searching... 25%\n")
 
 
 def test_a_terminal_gets_a_bar(command, monkeypatch):

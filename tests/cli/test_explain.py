@@ -39,7 +39,7 @@ def test_the_screen_shows_weights_that_make_the_probability(explained):
     frame = pl.DataFrame({"x": [0] * 1000 + [1] * 1000, "y": ["no"] * 100 + ["yes"] * 900 + ["no"] * 1000})
     out = explained(build(frame, "y", ["x"], k=6, shrinkage=2), frame.head(1), "--neighbours", 2).out
     lines = [" ".join(line.split()) for line in out.splitlines()]
-    assert lines[0] == "Row 1: y = yes; the probability of yes is 0.7875"  # 0.675 + 0.25 * 0.45
+    assert lines[0] == "Row 1: predicted y = yes; the probability of yes is 0.7875"  # 0.675 + 0.25 * 0.45
     assert lines[6:9] == ["98 more no 0.0735 0", "900 more yes 0.6750 0", "base rate 45.0% yes 0.2500"]
 
 

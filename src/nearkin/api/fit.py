@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from nearkin.api.model import FilePath, Model
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.study.fitting import study
 from nearkin.study.problem.request import Request, as_column_weights, as_costs, as_k, as_names, as_share
@@ -81,6 +84,11 @@ def fit(
     >>> model.predict({"size": [10, 280]})["prediction"].to_list()
     ['small', 'large']
     """
+    if np.ndim(target):
+        raise InputError(
+            "target is the name of one column of the table, not its values. Add them to the table as a"
+            " column, or use an estimator such as KNeighborsClassifier, which takes X and y."
+        )
     request = Request(
         target=str(target),
         positive=as_names(positive),

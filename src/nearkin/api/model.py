@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nearkin.model import explanation, storage
+from nearkin.model.explaining import shortened
+from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
 from nearkin.model.plain import to_plain
-from nearkin.model.predictor import MOST_LISTED, Predictor
+from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
+from nearkin.runtime.settings import check_choice
 from nearkin.study import results
 from nearkin.study.record import record_of
-from nearkin.tables.options import ReadOptions
+from nearkin.tables.options import HELP, ReadOptions
 from nearkin.tables.output import check_outputs, whole_file
 from nearkin.tables.reading import read_table
 from nearkin.tables.table import Table
@@ -63,10 +66,18 @@ class Evaluation(results.Evaluation):
 class Explanation(explanation.Explanation):
     """The stored rows behind one prediction, as plain data. It prints as a table."""
 
+    _printed = LISTED_ON_SCREEN
+
+    @classmethod
+    def of(cls, plain: explanation.Explanation, printed: int) -> "Explanation":
+        made = cls(**vars(plain))
+        vars(made)["_printed"] = printed
+        return made
+
     def __repr__(self) -> str:
         from nearkin.report.explanation_text import explanation_text
 
-        return explanation_text(self)
+        return explanation_text(shortened(self, self._printed))
 
 
 class Model:
@@ -104,13 +115,15 @@ class Model:
             warnings.warn(sentence, stacklevel=2)
         return like(predictions, rows)
 
-    def explain(self, rows: Any, neighbours: int = MOST_LISTED, **reading: Any) -> list[Explanation]:
+    def explain(self, rows: Any, neighbours: int | None = None, **reading: Any) -> list[Explanation]:
         """For each row, the stored rows behind its prediction, with their distances and weights.
 
-        The nearest `neighbours` are listed singly, and the rest in total.
+        The nearest `neighbours` are listed singly, and the rest in total. By default an explanation holds
+        1,000 and prints 10.
         """
-        explained = self.predictor.explain(self._read(rows, reading), most=neighbours)
-        return [Explanation(**vars(each)) for each in explained]
+        held, printed = (MOST_LISTED, LISTED_ON_SCREEN) if neighbours is None else (neighbours, neighbours)
+        explained = self.predictor.explain(self._read(rows, reading), most=held)
+        return [Explanation.of(each, printed) for each in explained]
 
     def evaluate(self, rows: Any, report: FilePath | None = None, **reading: Any) -> Evaluation:
         """Score the model on labelled rows, and write their report if `report` names a file."""
@@ -138,6 +151,8 @@ class Model:
         return self.evaluation.figures()
 
     def _read(self, rows: Any, reading: dict[str, Any]) -> Table:
+        for option in reading:
+            check_choice("option", option, HELP)
         return read_table(rows, ReadOptions(**reading), expect=self.predictor.schema.inputs)
 
 

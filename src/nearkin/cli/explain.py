@@ -10,8 +10,6 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted
 from nearkin.tables.options import ReadOptions
 
-_LISTED_ON_SCREEN = 10
-
 
 def explain(
     model: ModelPath,
@@ -33,7 +31,7 @@ def explain(
 
     Their weights reproduce the prediction exactly.
     """
-    from nearkin.model.predictor import MOST_LISTED
+    from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
     from nearkin.model.storage import load
     from nearkin.report.explanation_text import explanation_text
     from nearkin.tables.reading import read_batches
@@ -42,7 +40,7 @@ def explain(
         raise InputError(f"There is no row {row}: rows are counted from 1. Use --row 1 for the first.")
     predictor = load(model)
     if neighbours is None:
-        neighbours = MOST_LISTED if as_json else _LISTED_ON_SCREEN
+        neighbours = MOST_LISTED if as_json else LISTED_ON_SCREEN
     passed = 0
     for batch in read_batches(data, reading, expect=predictor.schema.inputs):
         if row <= passed + len(batch):

@@ -69,12 +69,12 @@ class _Lines:
         self._say_if_due()
 
     def update(self, done: int, total: int) -> None:
-        self._say_if_due()
+        self._say_if_due(f" {done / total:.0%}")
 
     def end(self) -> None:
         self._titles.pop()
 
-    def _say_if_due(self) -> None:
+    def _say_if_due(self, share: str = "") -> None:
         if self._titles and time.monotonic() - self._last_line >= self._every:
-            say(f"{': '.join(self._titles)}...")
+            say(f"{': '.join(self._titles)}...{share}")
             self._last_line = time.monotonic()

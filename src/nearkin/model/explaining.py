@@ -1,7 +1,7 @@
 """Turns the weights behind an answer into an `Explanation` in the user's own terms."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from nearkin.model.cases import Cases, Schema
 from nearkin.model.explanation import Base, Explanation, Influence, Neighbour, Others, Value
 from nearkin.model.rule import Answers, Rule, Say
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Floats
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.space import Space
 from nearkin.tables.columns import UNSEEN
 from nearkin.tables.table import Table
@@ -64,7 +64,7 @@ class Explainer:
                 k=self.rule.settings.k,
                 inputs=values,
                 neighbours=list(self._listed(say, near)),
-                others=list(self._others(say)),
+                others=self._others(say),
                 base=self._base(say.base_weight),
                 influences=self._influences(np.abs(say.weights[: len(near)]), near, far),
             )
@@ -85,17 +85,12 @@ class Explainer:
             ],
         )
 
-    def _others(self, say: Say) -> Iterator[Others]:
-        outcomes = self.cases.outcomes[say.rows[self.most :]]
-        distances, weights = say.distances[self.most :], say.weights[self.most :]
-        # Weights of both signs could cancel, and leave their mean outcome undefined.
-        groups = outcomes if self.schema.classes else weights < 0
-        for group in np.unique(groups):
-            members = np.flatnonzero(groups == group)
-            weight = weights[members].sum()
-            outcome = group if self.schema.classes else weights[members] @ outcomes[members] / weight
-            nearest, furthest = distances[members[[0, -1]]].tolist()
-            yield Others(len(members), self._outcome(outcome), nearest, furthest, float(weight))
+    def _others(self, say: Say) -> list[Others]:
+        rest = slice(self.most, None)
+        distances, outcomes = say.distances[rest], self.cases.outcomes[say.rows[rest]]
+        return _totalled(
+            self.schema.classes, np.ones(len(outcomes)), outcomes, distances, distances, say.weights[rest]
+        )
 
     def _base(self, weight: float) -> Base:
         if self.schema.classes:
@@ -133,3 +128,37 @@ class Explainer:
                 for row, text in zip(unseen, queries.table.written(column.name)[unseen], strict=True):
                     values[row][column.name] = str(text)
         return values
+
+
+def shortened(explanation: Explanation, most: int) -> Explanation:
+    """With the neighbours past the nearest `most` among the totals."""
+    rest = [
+        Others(1, each.outcome, each.distance, each.distance, each.weight)
+        for each in explanation.neighbours[most:]
+    ]
+    if not rest:
+        return explanation
+    classes = list(explanation.probabilities or ())
+    rows, outcomes, *amounts = zip(*map(astuple, rest + explanation.others), strict=True)
+    codes = [classes.index(outcome) for outcome in outcomes] if classes else outcomes
+    others = _totalled(classes, *map(np.array, (rows, codes, *amounts)))
+    return replace(explanation, neighbours=explanation.neighbours[:most], others=others)
+
+
+def _totalled(
+    classes: Sequence[str],
+    rows: Floats,
+    outcomes: Floats | Ints,
+    nearest: Floats,
+    furthest: Floats,
+    weights: Floats,
+) -> list[Others]:
+    # Weights of both signs could cancel, and leave their mean outcome undefined.
+    groups, totals = outcomes if classes else weights < 0, []
+    for group in np.unique(groups).tolist():
+        members = np.flatnonzero(groups == group)
+        weight = float(weights[members].sum())
+        outcome = classes[group] if classes else float(weights[members] @ outcomes[members] / weight)
+        span = float(nearest[members].min()), float(furthest[members].max())
+        totals.append(Others(int(rows[members].sum()), outcome, *span, weight))
+    return totals

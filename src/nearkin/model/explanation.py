@@ -3,6 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+MOST_LISTED, LISTED_ON_SCREEN = 1000, 10
+"""How many neighbours an explanation holds singly, and how many it prints, unless asked otherwise."""
+
 Value = float | str | None
 """An input in its original unit: a number, a category or a date as text, or None if missing."""
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.model.cases import Cases, Schema
 from nearkin.model.explaining import Explainer, Queries
-from nearkin.model.explanation import Explanation
+from nearkin.model.explanation import MOST_LISTED, Explanation
 from nearkin.model.notes import Doubts
 from nearkin.model.rule import Answers, Rule
 from nearkin.model.settings import Settings
@@ -19,9 +19,6 @@ from nearkin.runtime.errors import InputError
 from nearkin.search.rows import HandedOver
 from nearkin.space.space import Space
 from nearkin.tables.table import Table
-
-MOST_LISTED = 1000
-"""An explanation lists this many neighbours singly, unless asked otherwise."""
 
 _MOST_COORDINATES = 1 << 22  # of new rows at one time: a narrow table can have hundreds of indicators
 

@@ -33,7 +33,7 @@ def explanation_text(explanation: Explanation) -> str:
 def headline(explanation: Explanation) -> str:
     """The row, its prediction, and how sure that is."""
     row = f"Row {explanation.row:,}" + (f" ({shorten(explanation.id, 40)})" if explanation.id else "")
-    start = f"{row}: {shorten(explanation.target, 40)} = {_outcome(explanation.prediction, 40)}"
+    start = f"{row}: predicted {shorten(explanation.target, 40)} = {_outcome(explanation.prediction, 40)}"
     if explanation.probabilities is None:
         if explanation.lower is None or explanation.upper is None:
             return start

@@ -64,6 +64,11 @@ class Index:
         self._store = open_store(X, metric, metric_params, backend, split, n_jobs)
         self.shape: tuple[int, int] = self._store.shape
 
+    def __repr__(self) -> str:
+        return (
+            f"<nearkin.Index of {self.shape[0]:,} rows x {self.shape[1]:,} columns, metric={self.metric!r}>"
+        )
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -67,6 +67,10 @@ class Scores:
     coverage: float | None = None
     coverage_interval: Interval | None = None
 
+    def __repr__(self) -> str:
+        given = (f"{name}={value}" for name, value in vars(self).items() if value is not None)
+        return f"Scores({', '.join(given)})"
+
 
 @dataclass(frozen=True)
 class Verdict:

@@ -35,9 +35,10 @@ def columns_of(source: Any) -> Columns:
         source = source.collect()
     if not isinstance(source, pl.DataFrame):
         if not hasattr(source, "__arrow_c_stream__") or not hasattr(source, "schema"):
+            one_row = " For one row of a frame, use iloc[[number]]." if hasattr(source, "iloc") else ""
             raise InputError(
                 f"Cannot read a {type(source).__name__} as a table. "
-                "Pass a file's path, or a pandas, Polars or Arrow table."
+                f"Pass a file's path, or a pandas, Polars or Arrow table.{one_row}"
             )
         try:
             source = pl.DataFrame(source)

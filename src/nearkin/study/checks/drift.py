@@ -108,7 +108,10 @@ def _compare(
     if declared:
         advice = "The scores above are for the latest rows. Fit again as new rows arrive."
     elif order is None and (worse or stale):
-        advice = "If the file is in time order, expect the former on future rows, and split by --time."
+        advice = (
+            f"If the file is in time order, expect nearer {show(on_latest.headline())} on future rows."
+            " To score on the latest, number the rows in a new column and name it with --time."
+        )
     elif order is None:
         advice = "This does no clear harm yet. If the file is in time order, watch the scores on new rows."
     else:
