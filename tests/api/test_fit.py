@@ -341,3 +341,9 @@ def test_the_slips_of_a_notebook_are_named():
     with pytest.raises(nearkin.InputError, match="Did you mean 'separator'"):
         model.predict(table, seperator=";")
     assert "rmse" not in repr(model.evaluation.holdout)
+
+
+def test_columns_named_by_tuples_and_an_index_of_the_result_s_own():
+    table = pd.DataFrame({("a", 1): np.arange(40) / 3, ("b", 2): [0] * 20 + [1] * 20})
+    nearkin.fit(table, ("b", 2), k=3, metric="standard").predict(table).index.name = "mine"
+    assert table.index.name is None

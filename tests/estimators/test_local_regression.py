@@ -285,3 +285,9 @@ def test_changing_the_rows_afterwards_changes_no_fit(rng):
     X[:], y[:] = 5, 0
     np.testing.assert_array_equal(model.predict(queries, return_std=True), expected)
     assert not model.extrapolates(queries).any()
+
+
+def test_a_narrow_numpy_count_cannot_overflow(rng):
+    X, y = wavy(rng, 500, 1)
+    narrow, plain = (LocalRegression(n_neighbors=k).fit(X, y).predict(X) for k in (np.int8(100), 100))
+    np.testing.assert_array_equal(narrow, plain)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -70,3 +71,11 @@ def test_a_learned_pipeline_sees_past_noise(rng):
 def test_bad_outcomes_are_refused(task, y, message):
     with pytest.raises(InputError, match=message):
         LearnedMetric(task).fit([[1], [2], [3]], y)
+
+
+def test_a_failed_refit_leaves_nothing_to_transform_with(rng):
+    encoder = TableEncoder().fit(rng.normal(size=(9, 6)))
+    with pytest.raises(ValueError, match="varies"):
+        encoder.fit(np.ones((4, 1)))
+    with pytest.raises(NotFittedError):
+        encoder.transform(np.ones((2, 1)))

@@ -134,6 +134,6 @@ def test_a_fresh_checksum_lets_no_malformed_array_through(path, metric):
     content, arrays = container.read(path)
     for name, array in arrays.items():
         filled = [np.full(array.shape, value) for value in (-7, 10**6, 0.5, 1e300, np.nan, np.inf)]
-        for changed in (array[:-1], array[None], *filled):
+        for changed in (array[:-1], array[None], array[::-1], *filled):
             assert refused_or_usable(path, content, arrays | {name: changed}), (name, changed)
         assert refused_or_usable(path, content, {key: arrays[key] for key in arrays.keys() - {name}})

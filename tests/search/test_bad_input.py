@@ -54,3 +54,11 @@ def test_no_queries_give_no_answers(options):
     index = Index(X, **options)
     assert [part.shape for part in index.nearest(X[:0], 2)] == [(0, 2), (0, 2)]
     assert [len(part) for part in index.within(X[:0], 1)] == [0, 0]
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int16, np.int32])
+def test_a_narrow_numpy_k_cannot_overflow(kind, rng):
+    X = rng.normal(size=(500, 3))
+    index = Index(X)
+    np.testing.assert_array_equal(index.nearest(X[:80], kind(40)), index.nearest(X[:80], 40))
+    np.testing.assert_array_equal(index.nearest(None, kind(127)), index.nearest(None, 127))

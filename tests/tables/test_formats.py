@@ -218,3 +218,10 @@ def test_a_wide_pandas_frame_is_read_as_a_narrow_one_is(rng):
     assert table.names == list(frame)
     for name in frame:
         assert table.cells[name].equals(read_table(frame[[name]]).cells[name], check_dtypes=True)
+
+
+def test_a_sparse_pandas_column_is_read_as_its_values():
+    frame = pd.DataFrame(
+        {"x": pd.arrays.SparseArray([1.5, np.nan, 0]), "n": pd.arrays.SparseArray([0, 0, 2])}
+    )
+    assert pl.DataFrame(read_table(frame).cells).rows() == [(1.5, 0), (None, 0), (0.0, 2)]

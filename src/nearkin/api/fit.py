@@ -84,7 +84,7 @@ def fit(
     >>> model.predict({"size": [10, 280]})["prediction"].to_list()
     ['small', 'large']
     """
-    if np.ndim(target):
+    if not isinstance(target, tuple) and np.ndim(target):  # pandas names some columns by tuples
         raise InputError(
             "target is the name of one column of the table, not its values. Add them to the table as a"
             " column, or use an estimator such as KNeighborsClassifier, which takes X and y."

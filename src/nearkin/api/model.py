@@ -14,7 +14,7 @@ from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
 from nearkin.runtime.settings import check_choice
 from nearkin.study import results
-from nearkin.study.record import record_of
+from nearkin.study.record import evaluation_of
 from nearkin.tables.options import HELP, ReadOptions
 from nearkin.tables.output import check_outputs, whole_file
 from nearkin.tables.reading import read_table
@@ -101,7 +101,7 @@ class Model:
     @cached_property
     def evaluation(self) -> Evaluation:
         """How the model did on its holdout."""
-        return Evaluation.of(record_of(self.predictor).evaluation)
+        return Evaluation.of(evaluation_of(self.predictor))
 
     def predict(self, rows: Any, **reading: Any) -> Any:
         """A table of the caller's kind (Polars for a path) with a row for each row, in order.

@@ -83,8 +83,8 @@ class ShardedIndex:
 
     def nearest(self, Q: Any = None, k: int = 1) -> tuple[Floats, Ints]:
         """As `Index.nearest`."""
-        check_k(k, len(self), Q is None)
-        wanted = int(k) + (Q is None)
+        k = check_k(k, len(self), Q is None)
+        wanted = k + (Q is None)
         lists = self._search(Q, wanted, None, ties=False)
         distances, rows = lists.distances.reshape(-1, wanted), lists.rows.reshape(-1, wanted)
         if Q is None:

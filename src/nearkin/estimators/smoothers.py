@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from nearkin.estimators.inputs import checked_pairs, checked_queries
 from nearkin.runtime.arrays import Bools, Floats
@@ -96,6 +97,7 @@ class LocalRegression(_Smoothing):
     @property
     def robustness_weights_(self) -> Floats:
         """Each training row's weight after the robust passes, from 0 for an outlier to 1."""
+        check_is_fitted(self)
         return self._smoother.trust
 
     @property

@@ -39,7 +39,9 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Floats:
         """The coordinates of the rows of `X`. A data frame's columns are matched by name."""
-        if not vars(self).get("_typed"):
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if not self._typed:
             return self._coordinates(checked_queries(self, X, allow_nan=True))
         return self._coordinates(read_table(self._as_table(X, reset=False)).matrix(self.columns_))
 
@@ -47,6 +49,7 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self.space_.coordinates(matrix)
 
     def _read(self, X: Any) -> Floats:
+        self.__dict__.pop("space_", None)  # a fit that fails must not pair new columns with the old map
         self._typed = hasattr(X, "columns") or _holds_text(X)
         if not self._typed:
             matrix = checked_rows(self, X, 2, allow_nan=True)
@@ -70,6 +73,9 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.feature_importances_ = self.space_.shares
         self._n_features_out = self.space_.dimensions
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "space_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

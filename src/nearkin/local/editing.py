@@ -17,7 +17,7 @@ _PATIENT_ROUNDS = 40
 
 def agreed_with(X: Floats, codes: Ints, k: int, n_jobs: int | None = None) -> Bools:
     """Wilson's rule: whether the vote of each row's k nearest other rows is its own class."""
-    check_k(k, len(X), leaving_out=True)
+    k = check_k(k, len(X), leaving_out=True)
     index, classes = Index(X, n_jobs=n_jobs), int(codes.max()) + 1
     outcomes = Outcomes.of_classes(index.copies, codes, classes)
 

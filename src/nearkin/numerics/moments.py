@@ -10,9 +10,11 @@ from nearkin.runtime.arrays import Floats, for_kernels
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 
+LEAST = float(np.finfo(np.float64).tiny)
+"""The least divisor whose inverse is finite."""
+
 _CHUNK_CELLS = 1 << 17  # fixed, so that no sum depends on the number of threads
 _LINE = 128  # short rows are laid end to end in lines of about this length, which vector code takes well
-_LEAST = float(np.finfo(np.float64).tiny)
 
 
 class Extremes(NamedTuple):
@@ -33,7 +35,7 @@ class Moments(NamedTuple):
     @property
     def scales(self) -> Floats:
         """What brings each column to variance 1. It is finite."""
-        return 1 / np.maximum(self.deviations, _LEAST)
+        return 1 / np.maximum(self.deviations, LEAST)
 
 
 def extremes(matrix: Floats, n_jobs: int | None = None) -> Extremes:
@@ -49,14 +51,14 @@ def extremes(matrix: Floats, n_jobs: int | None = None) -> Extremes:
 
 
 def moments(matrix: Floats, found: Extremes | None = None, n_jobs: int | None = None) -> Moments:
-    """`found` spares a pass over the rows, each of whose columns must have a value.
+    """Each column must have a value. `found`, the matrix's `extremes`, spares a pass over it.
 
     >>> moments(np.array([[1e200, 7], [3e200, 7]]))
     Moments(means=array([2.e+200, 7.e+000]), deviations=array([1.e+200, 0.e+000]))
     """
     lowest, highest, missing, pivots = found or extremes(matrix, n_jobs)
     # Scaling by a power of two is exact, and keeps the squares of 1e200 and 1e-200 in range.
-    units = np.ldexp(0.5, np.frexp(np.maximum(np.maximum(highest, -lowest), _LEAST))[1])
+    units = np.ldexp(0.5, np.frexp(np.maximum(np.maximum(highest, -lowest), LEAST))[1])
     pivots = np.where(lowest == highest, lowest, pivots) / units
     frame = np.array([1 / units, pivots]).repeat(_rows_in_line(matrix), axis=0).reshape(2, -1)
     gaps, squares = np.add.reduce(_in_lines(matrix, 2, _sum_gaps, frame, n_jobs), axis=1)

@@ -67,7 +67,7 @@ def tree_cells(
     >>> figure = tree_cells([[0, 0], [1, 3], [2, 1], [3, 2]], depth=2)
     """
     plane = plane_of(X, y, scale)
-    check_count("depth", depth)
+    depth = check_count("depth", depth)
     check_choice("split", split, SPLITS)
     sites = np.unique(plane.coordinates, axis=0)
     leaf_size = max(1, len(sites) >> depth)

@@ -5,11 +5,11 @@ from numbers import Integral
 
 from nearkin.runtime.errors import InputError, unknown_name
 
+_WHOLE = (int, Integral)  # the plain type is far quicker to test for
+
 
 def check_count(name: str, count: object, alternatives: str = "", least: int = 1) -> int:
-    if (
-        isinstance(count, bool) or not isinstance(count, (int, Integral)) or int(count) < least
-    ):  # int is quicker
+    if isinstance(count, bool) or not isinstance(count, _WHOLE) or int(count) < least:
         raise InputError(f"{name} must be a whole number of at least {least}{alternatives}, not {count!r}.")
     return int(count)
 

@@ -39,7 +39,7 @@ class Index:
         "correlation", "hamming", "haversine", "seuclidean" (with `V`) or "mahalanobis" (with `VI` or `V`).
         "precomputed", a function of two rows and scikit-learn's other names work too, more slowly.
     backend : "auto", "scan", "tree" or "gpu"
-        "auto" chooses for each job, and builds what it needs on first use.
+        "auto" chooses for each job, and builds nothing until that would have paid.
     n_jobs : int, optional
         Threads; by default every core that the process may use.
     split : "widest" or "cycle"
@@ -93,6 +93,7 @@ class Index:
         so are the answers, on the same device.
         """
         queries, left_out = self._queries(Q, None)
+        k = check_k(k, len(self), left_out is not None)
         wanted = self._wanted(k, left_out, ties=False)
         if len(self) < 2 * k * (len(self.copies.starts) - 1) or wanted.k == 1:
             distances, rows = self._first_rows(queries, wanted, k, left_out)
@@ -117,6 +118,7 @@ class Index:
         rows, are the queries.
         """
         queries, left_out = self._queries(Q, leave_out)
+        k = check_k(k, len(self), left_out is not None)
         found = self._store.search(queries, self._wanted(k, left_out, ties=True), self.n_jobs)
         return counted(found, self.copies, k, left_out)
 
@@ -129,8 +131,7 @@ class Index:
         return counted(self._store.search(queries, wanted, self.n_jobs), self.copies, 0, left_out)
 
     def _wanted(self, k: int, left_out: Ints | None, ties: bool) -> Wanted:
-        check_k(k, len(self), left_out is not None)
-        return Wanted(min(int(k) + (left_out is not None), len(self.copies.starts) - 1), ties, _NO_RADII)
+        return Wanted(min(k + (left_out is not None), len(self.copies.starts) - 1), ties, _NO_RADII)
 
     def _first_rows(self, queries: Any, wanted: Wanted, k: int, left_out: Ints | None) -> tuple[Floats, Ints]:
         found, copies = self._store.search(queries, wanted, self.n_jobs), self.copies
@@ -155,12 +156,14 @@ class Index:
         return queries, rows if np.any(rows >= 0) else None
 
 
-def check_k(k: int, rows: int, leaving_out: bool) -> None:
+def check_k(k: int, rows: int, leaving_out: bool) -> int:
+    """k as a plain int, whose arithmetic cannot overflow."""
     if check_count("k", k) > rows - leaving_out:
         besides = " besides the one left out" if leaving_out else ""
         raise InputError(
             f"k={k} neighbours were asked for, but there are only {rows - leaving_out} rows{besides}."
         )
+    return int(k)
 
 
 def checked_radii(radius: ArrayLike, queries: int) -> Floats:

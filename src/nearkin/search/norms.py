@@ -1,7 +1,7 @@
 """How the gaps between two rows, column by column, add up to a *total*, whose root is their distance.
 
-Kernels compile once for each class. Totals add from left to right with no fused multiply-add, in scalar and
-vector code alike, so they are the same on every CPU.
+Kernels compile once for each class. A total that is ranked adds from left to right with no fused
+multiply-add, in scalar and vector code alike, so it is the same on every CPU.
 """
 
 from collections.abc import Callable

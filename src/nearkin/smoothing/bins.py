@@ -39,7 +39,7 @@ class Bins:
     def __init__(self, X: Floats, y: Floats, count: int, degree: int, strategy: str) -> None:
         _check(X, count, strategy)
         self.count, self._degree = int(count), degree
-        self._enough = sum(term_counts(X.shape[1], degree)) + degree
+        self._enough = sum(term_counts(X.shape[1], degree)) + int(degree)
         self.edges = [_edges(column, count, strategy) for column in X.T]
         self._units = np.array([edges[-1] - edges[0] or np.inf for edges in self.edges])
         # A value on an edge belongs to the bin above, however the edge was rounded.

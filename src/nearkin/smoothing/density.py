@@ -41,8 +41,7 @@ class CountDensity:
     """
 
     def __init__(self, X: Floats, k: int, n_jobs: int | None = None) -> None:
-        check_k(k, len(X), leaving_out=False)
-        self._k, self._index = int(k), Index(X, n_jobs=n_jobs)
+        self._k, self._index = check_k(k, len(X), leaving_out=False), Index(X, n_jobs=n_jobs)
         self._counts = np.diff(self._index.copies.starts)
         if len(self._counts) == 1:
             raise InputError("All the rows are the same, so they have no density. At least two must differ.")

@@ -211,7 +211,7 @@ def _checked_shape(
     if span is not None:
         k = rows_in_span(span, len(X))
     elif k is not None:
-        check_k(k, len(X), leaving_out=False)
+        k = check_k(k, len(X), leaving_out=False)
     term_counts(X.shape[1], degree)
     return Shape(
         k,

@@ -88,6 +88,8 @@ class Features:
         matrix = for_kernels(matrix)
         if self._as_given and matrix.shape[1] == len(self):
             return matrix
+        if matrix.shape[1] <= self.columns.max():
+            raise ValueError("the matrix has fewer columns than the features were fitted to")
         values = np.empty((len(matrix), len(self)))
         _gather(matrix, self.columns, *self._ranks, values)
         for feature in np.flatnonzero(self.parts > Part.LEVEL).tolist():

@@ -88,15 +88,15 @@ def _learned(training: Training) -> Fitted:
 
 
 def _space(training: Training, metric: str, mapping: Encoding | Ensemble, *notes: str) -> Space:
-    if training.column_weights:
-        mapping = mapping.stretched(training.stretches)
-    if isinstance(mapping, Encoding):
-        influence = mapping.influence(training.encoding)
+    stretched = mapping.stretched(training.stretches) if training.column_weights else mapping
+    if isinstance(stretched, Ensemble):
+        influence = stretched.influence(training.values[training.sample(training.rows, _IMPORTANCE_ROWS)])
     else:
-        influence = mapping.influence(training.values[training.sample(training.rows, _IMPORTANCE_ROWS)])
+        assert isinstance(mapping, Encoding)
+        influence = mapping.influence(training.encoding) * training.stretches**2
     shares = np.bincount(training.features.columns, influence + np.finfo(float).tiny, len(training.columns))
     names = [column.name for column in training.columns]
-    return Space(metric, names, training.features, mapping, shares / shares.sum(), list(notes))
+    return Space(metric, names, training.features, stretched, shares / shares.sum(), list(notes))
 
 
 def fit_space(

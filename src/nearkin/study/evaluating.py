@@ -16,7 +16,7 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, percent, quoted
 from nearkin.study.problem.sample import Sample, Skipped, account_for, read_sample
-from nearkin.study.record import Scoring, record_of
+from nearkin.study.record import Scoring, contract_of, scoring_of
 from nearkin.study.results import Contract, Evaluation, Finding, Rows
 from nearkin.study.scoring import figure_data
 from nearkin.study.scoring.scores import Scored, constant_answer, score
@@ -59,7 +59,7 @@ def read_labelled(schema: Schema, scoring: Scoring, table: Table) -> tuple[Sampl
 
 
 def observe(predictor: Predictor, table: Table) -> Part:
-    sample, skipped = read_labelled(predictor.schema, record_of(predictor).scoring, table)
+    sample, skipped = read_labelled(predictor.schema, scoring_of(predictor), table)
     with stage("Scoring"):
         return Part(sample, skipped, tried_on(predictor, sample))
 
@@ -89,16 +89,16 @@ def shifts(predictor: Predictor, sample: Sample) -> tuple[Finding, ...]:
 
 
 def evaluate(predictor: Predictor, parts: Sequence[Part], source: str) -> Evaluation:
-    record = record_of(predictor)
+    scoring = scoring_of(predictor)
     skipped = sum((part.skipped for part in parts), Skipped())
     sample = Sample.joined([part.sample for part in parts])
-    findings = account_for(skipped, len(sample), record.scoring.target, source)
+    findings = account_for(skipped, len(sample), scoring.target, source)
     findings += shifts(predictor, sample)
     observed = with_copies(predictor, sample, Scored.joined([part.scored for part in parts]))
     stored = len(predictor.cases)
     description = f"The model stores {counted(stored, 'row')}, and was scored on {source}."
     rows = Rows(stored, len(observed.scored), stored, skipped.no_target, "file", description)
-    return assess(predictor, record.scoring, observed, record.evaluation.contract, rows, findings, source)
+    return assess(predictor, scoring, observed, contract_of(predictor), rows, findings, source)
 
 
 def assess(

@@ -21,7 +21,7 @@ from nearkin.study.problem.contract import Declared, declare
 from nearkin.study.problem.request import Request
 from nearkin.study.problem.sample import Sample, account_for, read_sample
 from nearkin.study.problem.target import read_target
-from nearkin.study.record import Record, Scoring, with_record
+from nearkin.study.record import Scoring, with_record
 from nearkin.study.results import Finding, Rows
 from nearkin.study.scoring import exhibits
 from nearkin.study.scoring.importance import importance
@@ -31,7 +31,7 @@ from nearkin.tables.table import Table
 
 
 def study(table: Table, request: Request, holdout_table: Table | None = None) -> Predictor:
-    """The predictor stores every labelled row of `table`, and holds its `Record`."""
+    """The predictor stores every labelled row of `table`, and holds its evaluation."""
     rng = np.random.default_rng(request.seed)
     with stage("Reading the columns"):
         target = read_target(table, request)
@@ -96,7 +96,7 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
         contradictions=exhibits.contradictions(trained, choice),
         examples=exhibits.examples(trained, scored_table, unseen, scored),
     )
-    return with_record(replace(trained, cases=as_cases(sample, ids)), Record(scoring, evaluation))
+    return with_record(replace(trained, cases=as_cases(sample, ids)), scoring, evaluation)
 
 
 def _choose(table: Table, schema: Schema, training: Sample, request: Request) -> Choice:

@@ -1,13 +1,17 @@
 """What a study leaves in the model, so that a loaded model can show its evaluation and be scored again."""
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from functools import reduce
+from operator import getitem
+from typing import TypeVar
 
 from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError
 from nearkin.study.problem.target import Target
-from nearkin.study.results import Evaluation
+from nearkin.study.results import Contract, Evaluation
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,23 +24,24 @@ class Scoring:
     costs: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
-class Record:
-    scoring: Scoring
-    evaluation: Evaluation
+def with_record(predictor: Predictor, scoring: Scoring, evaluation: Evaluation) -> Predictor:
+    return replace(predictor, about=to_plain({"scoring": scoring, "evaluation": evaluation}))
 
 
-def with_record(predictor: Predictor, record: Record) -> Predictor:
-    return replace(predictor, about=to_plain(record))
+def evaluation_of(predictor: Predictor) -> Evaluation:
+    return _part(predictor, Evaluation, "evaluation")
 
 
-_read: WeakKeyDictionary[Predictor, Record] = WeakKeyDictionary()  # reading one takes milliseconds
+def contract_of(predictor: Predictor) -> Contract:
+    return _part(predictor, Contract, "evaluation", "contract")
 
 
-def record_of(predictor: Predictor) -> Record:
-    if predictor not in _read:
-        try:
-            _read[predictor] = from_plain(Record, predictor.about)
-        except TypeError:
-            raise InputError("This model holds no readable evaluation. Fit it again.") from None
-    return _read[predictor]
+def scoring_of(predictor: Predictor) -> Scoring:
+    return _part(predictor, Scoring, "scoring")
+
+
+def _part(predictor: Predictor, kind: type[T], *keys: str) -> T:
+    try:
+        return from_plain(kind, reduce(getitem, keys, predictor.about))
+    except (KeyError, TypeError):
+        raise InputError("This model holds no readable evaluation. Fit it again.") from None

@@ -87,6 +87,8 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(column.to_numpy())
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
+    if hasattr(column.array, "to_dense"):
+        return _from_pandas(column.sparse.to_dense())
     if column.dtype == "category":
         levels = plain(_from_pandas(column.cat.categories.to_series()))
         cells = levels.gather(pl.Series(column.cat.codes.to_numpy()).cast(pl.UInt32, strict=False))

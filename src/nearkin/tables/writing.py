@@ -47,7 +47,7 @@ def like(frame: pl.DataFrame, source: Any) -> Any:
         return frame
     # Through NumPy, since pandas may be installed without pyarrow.
     columns = {column.name: column.to_numpy(writable=True) for column in frame}
-    index = source.index if len(frame) == len(source) else None
+    index = source.index.copy() if len(frame) == len(source) else None
     return sys.modules["pandas"].DataFrame(columns, index, copy=False)
 
 

@@ -65,8 +65,7 @@ class Ensemble:
     def fits(self, levels: Ints) -> bool:
         """Whether it reads features with these numbers of levels."""
         return self.dimensions > 0 and all(
-            network.used.max() < len(levels) and network.outer.shape[1] == self.dimensions
-            for network in self.networks
+            network.reads(levels) and network.outer.shape[1] == self.dimensions for network in self.networks
         )
 
     @property

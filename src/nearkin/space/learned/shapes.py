@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.numerics.moments import moments
+from nearkin.numerics.moments import LEAST, moments
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, step, unsigned
 
@@ -18,7 +18,6 @@ FIRST = 2
 
 _WIDEST_STEP = 0.12  # of the rows: a value that repeats more than this needs no more knots beside it
 _LINEAR_DEVIATIONS = 4
-_LEAST = float(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,11 @@ class Layout:
             and (self.levels > 0).all()
         ):
             raise ValueError("the shapes do not match their features")
+
+    def reads(self, levels: Ints) -> bool:
+        """Whether features with these numbers of levels are numbers and categories where it expects them."""
+        categories = np.arange(len(self.used)) >= len(self.knots)
+        return self.used.max() < len(levels) and np.array_equal(levels[self.used] > 0, categories)
 
     @property
     def curves(self) -> slice:
@@ -74,7 +78,7 @@ def _among(knots: Floats, value: float) -> float:
     low, high = knots[unsigned(before)], knots[unsigned(before + 1)]
     if value >= high or value <= low:
         return float(before + (value >= high))
-    return float(before + (value / 2 - low / 2) / max(high / 2 - low / 2, _LEAST))
+    return float(before + (value / 2 - low / 2) * (1 / max(high / 2 - low / 2, LEAST)))
 
 
 @lean_kernel
@@ -108,7 +112,7 @@ def fit_curves(values: Floats, count: int) -> tuple[Floats, Floats]:
     distinct, repeats = np.unique(values[~np.isnan(values)], return_counts=True)
     half_range = distinct[-1] / 2 - distinct[0] / 2
     steps = np.minimum((repeats[1:] + repeats[:-1]) / (2 * repeats.sum()), _WIDEST_STEP)
-    steps += 0.15 / len(steps) + 0.15 * np.diff(distinct / 2) / max(half_range, _LEAST)
+    steps += 0.15 / len(steps) + 0.15 * np.diff(distinct / 2) / max(half_range, LEAST)
     ranks = np.append(0, steps.cumsum())
     inner = np.interp(np.linspace(0, ranks[-1], count - 2), ranks, distinct)
     spread = moments(values[:, None])
