@@ -142,6 +142,14 @@ def awkward_data(rng):
         yield contest(
             f"{kind}: 50k x {X.shape[1]}, 5000 queries", "KNeighborsClassifier", use, agree=mostly_equal
         )
+    X = rng.normal(size=(ROWS, COLUMNS))
+    yield contest(
+        "Every row ties: 50k x 20, cosine, 200 queries of zeros",
+        "NearestNeighbors",
+        lambda estimator: estimator.fit(X).kneighbors(np.zeros((200, COLUMNS)))[0],
+        at_least=1,
+        metric="cosine",
+    )
     words = rng.zipf(1.3, (ROWS + 1000, 40)) % 30_000
     texts = csr_array(
         (

@@ -1,5 +1,6 @@
 """The k-d tree against pykdtree, nanoflann and SciPy's cKDTree, all on float64 and every core."""
 
+import numpy as np
 import pynanoflann
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
@@ -43,7 +44,19 @@ def compare(name, X, Q, k, target):
     )
 
 
+def one_at_a_time():
+    X, Q = inputs.simulated(inputs.gaussian, 100_000, 3, 100)
+    index, tree = Index(X), KDTree(X)
+    return race(
+        "100 single queries, 100,000 x 3",
+        lambda: [index.nearest(query[None], 10)[0] for query in Q],
+        {"pykdtree": lambda: [tree.query(query[None], 10)[0] for query in Q]},
+        agree=np.allclose,
+    )
+
+
 def run():
+    yield one_at_a_time()
     for kind in (inputs.gaussian, inputs.clustered, inputs.duplicated):
         for rows, columns, count, k, target in SHAPES:
             yield from compare(kind.__name__, *inputs.simulated(kind, rows, columns, count), k, target)

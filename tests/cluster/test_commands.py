@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -103,6 +104,14 @@ def test_an_unreachable_or_silent_scheduler_is_a_clear_error(monkeypatch, listen
         status, _, err = run("evaluate", "model", "parts", "--scheduler", address)
     assert status == 1
     assert err.startswith(f"Error: No Dask scheduler answers at '{address}'")
+
+
+def test_a_local_cluster_leaves_this_process_its_threads(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("MKL_NUM_THREADS", "3")
+    with local_cluster(1, 1):
+        assert "OMP_NUM_THREADS" not in os.environ
+    assert (os.environ.get("OMP_NUM_THREADS"), os.environ["MKL_NUM_THREADS"]) == (None, "3")
 
 
 def test_a_scheduler_without_workers_is_a_clear_error(monkeypatch):

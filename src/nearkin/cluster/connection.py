@@ -1,6 +1,7 @@
 """Reaching a cluster, and waiting for its work."""
 
 import logging
+import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
 
+import dask
 from distributed import Client, Future, KilledWorker, LocalCluster
 from distributed.deploy.utils import nprocesses_nthreads
 
@@ -26,18 +28,34 @@ class _ImpatientClient(Client):  # type: ignore[misc]
         super().start(callback_timeout=PATIENCE + 1, **options)
 
 
-def local_cluster(workers: int, threads: int, **options: Any) -> LocalCluster:
+@contextmanager
+def local_cluster(workers: int, threads: int, **options: Any) -> Iterator[LocalCluster]:
     """Worker processes that only this machine can reach, with no dashboard."""
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=threads,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # else its health page claims port 8787
-        silence_logs=logging.CRITICAL,
-        **options,
-    )
+    # Dask sets its workers' variables in this process too, where OMP_NUM_THREADS=1 would slow every search.
+    own = {name: os.environ.get(name) for name in dask.config.get("distributed.nanny.pre-spawn-environ")}
+    try:
+        with LocalCluster(
+            n_workers=workers,
+            threads_per_worker=threads,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # else its health page claims port 8787
+            silence_logs=logging.CRITICAL,
+            **options,
+        ) as cluster:
+            _restore(own)
+            yield cluster
+    finally:
+        _restore(own)  # a worker may have been started again
+
+
+def _restore(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _leave_ctrl_c_to_the_client() -> None:
