@@ -9,14 +9,14 @@ from nearkin.search.norms import PANEL, Euclidean, Mismatches, Norm
 from nearkin.search.scan.sweep import Scan
 from nearkin.search.tree.walk import Tree
 
-_BUILDING = 120  # what a backend costs to build, in direct queries
+_BUILDING = 150  # what a backend costs to build, in direct queries
 _BUILDING_PER_COLUMN = 16  # in few columns; this also bounds the memory of a direct job
 _TINY_JOB = 60_000  # products, which take less time than any other backend takes to start
 _FEW_COLUMNS = 4
 _FEW_ROWS = 256
 _PROBES, _PROBE_K = 32, 11
 _SAMPLE_ROWS = 100  # for each affordable leaf: enough for a poor tree to show itself
-_LEEWAY = 1.4  # a single neighbour suits the tree this much better
+_LEEWAY = 1.9  # a single neighbour suits the tree this much better
 
 
 class Backends:
@@ -42,15 +42,16 @@ class Backends:
         work = queries * (self._norm.effort + measured_again)
         if (work + 1) * rows * (columns + 4) <= _TINY_JOB:
             return self._direct
+        most_work = _LEEWAY if wanted.k == 1 else 1
         if self._tree_work is None:
             # Building waits until direct searches have cost as much, which at worst doubles the total.
             self._spent += work + PASS
             if self._spent <= min(_BUILDING, _BUILDING_PER_COLUMN * columns):
                 return self._direct
-            self._tree_work = self._try_tree(n_jobs)
-        return self.named("tree" if self._tree_work <= (_LEEWAY if wanted.k == 1 else 1) else "scan", n_jobs)
+            self._tree_work = self._try_tree(most_work, n_jobs)
+        return self.named("tree" if self._tree_work <= most_work else "scan", n_jobs)
 
-    def _try_tree(self, n_jobs: int | None) -> float:
+    def _try_tree(self, most_work: float, n_jobs: int | None) -> float:
         """The tree's work for a query, over the scan's. The leaves it visits reveal the real dimension."""
         rows, columns = len(self._points), int(self._points.shape[1])
         size = np.abs(self._points[:: 1 + rows // 8]).max()
@@ -66,7 +67,7 @@ class Backends:
             points = np.ascontiguousarray(self._points[::stride])
             tree = Tree(points, self._norm, n_jobs, self._split)
             probes = points[np.arange(_PROBES) * len(points) // _PROBES]
-            if (work := tree.leaves_visited(probes, _PROBE_K) / affordable) > _LEEWAY:
+            if (work := tree.leaves_visited(probes, _PROBE_K) / affordable) > most_work:
                 return work
         self._built["tree"] = tree
         return work

@@ -28,6 +28,7 @@ SPARSE_NAMES = (
 
 
 _COMMON = 0.25  # of the rows
+_BLOCK = 1024  # sites whose sums stay in the nearest cache
 
 
 class Lines(NamedTuple):
@@ -44,6 +45,7 @@ class Stored(NamedTuple):
     in_full: Floats  # the commonly filled columns again, with their zeros: vector code takes these faster
     place_in_full: Ints  # of each column, or -1
     own_totals: Floats
+    largest_total: float
     doubt: float  # bounds the rounding, relative to the two rows' own totals
     width: int
 
@@ -74,40 +76,52 @@ def _gaps(rows: Lines, row: int, queries: Lines, query: int, gaps: Floats) -> in
 
 
 @step
-def _correction(norm: Norm, alone: float, at: float, value: float) -> float:
+def _correction(norm: Norm, at: float, value: float) -> float:
     """What a column adds to a total, less what the query's `at` and the row's `value` each add alone."""
-    return float(add_gap(norm, -alone, value - at) - add_gap(norm, 0.0, value))
+    return float(add_gap(norm, -add_gap(norm, 0.0, at), value - at) - add_gap(norm, 0.0, value))
+
+
+@step
+def _bound_from_above(norm: Norm, stored: Stored, queries: Lines, query: int, highs: Floats) -> float:
+    """Write a bound on the total to each site, and return the query's own total."""
+    own, columns, entries = 0.0, stored.columns, range(queries.starts[query], queries.starts[query + 1])
+    for site in range(len(highs)):
+        highs[site] = 0.0
+    for entry in entries:
+        column, at = queries.places[entry], queries.values[entry]
+        own = add_gap(norm, own, at)
+        if stored.place_in_full[column] < 0:
+            for shared in range(columns.starts[column], columns.starts[column + 1]):
+                value, owner = columns.values[unsigned(shared)], unsigned(columns.places[unsigned(shared)])
+                highs[owner] += _correction(norm, at, value)
+    for first in range(0, len(highs), _BLOCK):
+        some, own_totals = highs[first : first + _BLOCK], stored.own_totals[first:]
+        for entry in entries:
+            place, at = stored.place_in_full[queries.places[entry]], queries.values[entry]
+            if place >= 0:
+                values = stored.in_full[place][first:]
+                for site in range(len(some)):
+                    some[site] += _correction(norm, at, values[site])
+        for site in range(len(some)):
+            high = some[site] + (own + own_totals[site]) * (1 + stored.doubt)
+            some[site] = high if high >= 0.0 else inf
+    return own
 
 
 @lean_kernel
 def _answer(
     norm: Norm, stored: Stored, queries: Lines, wanted: Wanted, asked: Ints, work: Floats, sink: Sink
 ) -> None:
-    highs, gaps, zeros, columns, sites = work[0], work[1], work[2], stored.columns, len(stored.own_totals)
+    highs, gaps, zeros, sites = work[0], work[1], work[2], len(stored.own_totals)
     for query in asked:
-        own = 0.0
-        for site in range(sites):
-            highs[site] = 0.0
-        for entry in range(queries.starts[query], queries.starts[query + 1]):
-            column, at = queries.places[entry], queries.values[entry]
-            alone = add_gap(norm, 0.0, at)
-            own += alone
-            if stored.place_in_full[column] >= 0:
-                values = stored.in_full[stored.place_in_full[column]]
-                for site in range(sites):
-                    highs[site] += _correction(norm, alone, at, values[site])
-                continue
-            for shared in range(columns.starts[column], columns.starts[column + 1]):
-                value, site = columns.values[unsigned(shared)], unsigned(columns.places[unsigned(shared)])
-                highs[site] += _correction(norm, alone, at, value)
-        for site in range(sites):
-            high = highs[site] + (own + stored.own_totals[site]) * (1 + stored.doubt)
-            highs[site] = high if high >= 0.0 else inf
+        own = _bound_from_above(norm, stored, queries, query, highs[:sites])
         bound = first_bound(norm, wanted, query, stored.width)
         if wanted.k:
             bound = widened(norm, reached_by(highs, sites, wanted.k))
-        count = 0
+        count, hopeless = 0, bound + 3 * (own + stored.largest_total) * stored.doubt + 2 * TINY
         for site in range(sites):
+            if hopeless < highs[site] < inf:
+                continue
             low = highs[site] - 2 * (own + stored.own_totals[site]) * stored.doubt - TINY
             if not bound < low < inf and count <= sink.room:
                 total, filled = 0.0, _gaps(stored.rows, site, queries, query, gaps)
@@ -146,7 +160,9 @@ class SparseStore:
         columns = points.tocsc()
         common = (np.diff(columns.indptr) > _COMMON * points.shape[0]) & (self._metric.norm.effort == 1)
         in_full, places = columns[:, common].T.toarray("C"), np.where(common, common.cumsum() - 1, -1)
-        self._stored = Stored(lines, _lines(columns), in_full, places, totals, 0.0, rows.shape[1])
+        self._stored = Stored(
+            lines, _lines(columns), in_full, places, totals, float(totals.max()), 0.0, rows.shape[1]
+        )
 
     def _mapped(self, rows: Any) -> Any:
         if self._metric.form == Form.HALF_SQUARE:
