@@ -16,7 +16,7 @@ _FEW_COLUMNS = 4
 _FEW_ROWS = 256
 _PROBES, _PROBE_K = 32, 11
 _SAMPLE_ROWS = 100  # for each affordable leaf: enough for a poor tree to show itself
-_LEEWAY = 1.9  # a single neighbour suits the tree this much better
+_LEEWAY = 1.4  # a single neighbour suits the tree this much better, and twice that in a million rows
 
 
 class Backends:
@@ -42,7 +42,7 @@ class Backends:
         work = queries * (self._norm.effort + measured_again)
         if (work + 1) * rows * (columns + 4) <= _TINY_JOB:
             return self._direct
-        most_work = _LEEWAY if wanted.k == 1 else 1
+        most_work = _LEEWAY * min(2, 1 + rows / 1e6) if wanted.k == 1 else 1
         if self._tree_work is None:
             # Building waits until direct searches have cost as much, which at worst doubles the total.
             self._spent += work + PASS
