@@ -20,6 +20,11 @@ class Pair(NamedTuple):
     model: Any
     pipeline: Any
 
+    def to_keep(self):
+        """The pipeline, and the rows that it would explain with, in the form that joblib is quickest with."""
+        text = [name for name in self.table if not pd.api.types.is_numeric_dtype(self.table[name])]
+        return self.pipeline, self.table.astype(dict.fromkeys(text, "category"))
+
     def new_rows(self, count):
         """Stored rows with their first two numbers drawn afresh, so that few are copies."""
         rng, rows = np.random.default_rng(0), self.table.sample(count, replace=True, random_state=0)

@@ -1,7 +1,6 @@
 """`backend="auto"` against the better of the scan and the tree, over a grid of jobs."""
 
 import time
-from itertools import product
 
 import numpy as np
 
@@ -18,17 +17,19 @@ MOST_CELLS = 64_000_000
 def slowdown(indexes, Q, k):
     """No pauses, since no foreign threads spin. A hopeless backend is timed on few queries."""
     times = dict.fromkeys(indexes, np.inf)
-    for queries, repeats in [(Q[:20], 2), (Q, 12)]:
+    for queries, patience in [(Q[:20], 0.0), (Q, 0.25)]:
         indexes = {
             name: index
             for name, index in indexes.items()
             if name == "auto" or times[name] <= 8 * min(times.values())
         }
         times = dict.fromkeys(indexes, np.inf)
-        for _, name in product(range(repeats), indexes):
-            started = time.perf_counter()
-            indexes[name].nearest(queries, k)
-            times[name] = min(times[name], time.perf_counter() - started)
+        rounds, end = 0, time.perf_counter() + patience
+        while (rounds := rounds + 1) <= (12 if patience else 2) or time.perf_counter() < end:
+            for name, index in indexes.items():
+                started = time.perf_counter()
+                index.nearest(queries, k)
+                times[name] = min(times[name], time.perf_counter() - started)
     return times.pop("auto") / min(times.values())
 
 

@@ -70,7 +70,7 @@ def same_column(name, tolerance):
 def with_a_model(folder):
     bank = pairs.bank()
     bank.model.save(folder / "bank.nearkin")
-    joblib.dump((bank.pipeline, bank.table), folder / "bank.joblib")
+    joblib.dump(bank.to_keep(), folder / "bank.joblib")
     for count, target in ((100_000, 2), (100, 1)):
         bank.new_rows(count).to_csv(folder / "new.csv", index=False)
         yield contest(

@@ -16,10 +16,11 @@ from benchmarks.pairs import close
 
 def keeping(pair, folder):
     ours, theirs, row = folder / "model.nearkin", folder / "model.joblib", pair.new_rows(1).drop(columns="y")
+    kept = pair.to_keep()
     yield race(
         f"Model.save, {pair.name}",
         lambda: pair.model.save(ours),
-        {"joblib": lambda: joblib.dump((pair.pipeline, pair.table), theirs)},
+        {"joblib": lambda: joblib.dump(kept, theirs)},
         agree=lambda *_: nearkin.load(ours).predict(row).equals(pair.model.predict(row)),
     )
     yield race(
