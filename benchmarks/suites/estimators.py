@@ -150,6 +150,15 @@ def awkward_data(rng):
         at_least=1,
         metric="cosine",
     )
+    flat = np.column_stack([X, np.zeros((ROWS, 2))])
+    across = np.column_stack([np.zeros((200, COLUMNS)), rng.normal(size=(200, 2))])
+    yield contest(
+        "Every row ties: 50k x 22, cosine, 200 queries at right angles to all rows",
+        "NearestNeighbors",
+        lambda estimator: estimator.fit(flat).kneighbors(across)[0],
+        at_least=1,
+        metric="cosine",
+    )
     words = rng.zipf(1.3, (ROWS + 1000, 40)) % 30_000
     texts = csr_array(
         (

@@ -95,6 +95,20 @@ def test_a_tie_has_no_cap(backend):
 
 
 @backends
+def test_copies_of_a_query_with_a_long_tie_each_get_its_answer(backend, rng):
+    X = np.array(np.meshgrid(*[[-1.0, 1.0]] * 12)).reshape(12, -1).T
+    on_faces = np.tri(5, 12, -1)  # these tie with 4,096 rows, 2,048 and so on
+    Q = rng.permutation(np.concatenate([on_faces[rng.integers(5, size=20)], rng.normal(size=(10, 12))]))
+    index, distances = Index(X, backend=backend), oracle.euclidean(X, Q)
+    assert_same(index.nearest(Q, 3), oracle.nearest(distances, 3))
+    found = index.neighbours(Q, 3)
+    for query, sites in enumerate(np.split(found.sites, found.starts[1:-1])):
+        tied = np.flatnonzero(distances[query] <= np.sort(distances[query])[2] * (1 + 1e-9))
+        assert_array_equal(np.sort(sites), tied)
+        assert_array_equal(found.distances[found.starts[query] :][: len(sites)], distances[query, sites])
+
+
+@backends
 def test_rounding_does_not_break_a_tie(backend):
     assert len(Index([[0.1], [0.3], [0.31]], backend=backend).neighbours([[0.2]], 1).sites) == 2
 

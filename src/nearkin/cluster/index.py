@@ -18,8 +18,9 @@ from nearkin.cluster.parts import column_names, parts_of, read_part
 from nearkin.cluster.shard import Batch, Shard
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.search.copies import Copies
 from nearkin.search.index import check_k, checked_radii, split_at
-from nearkin.search.neighbours import Copies, Neighbours
+from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import check_shape, dense_rows
 
 _MOST_QUERIES = 4096

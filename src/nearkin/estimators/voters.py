@@ -12,8 +12,9 @@ from nearkin.local.spread import Ranked
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
+from nearkin.search.copies import Copies
 from nearkin.search.index import Index, checked_radii
-from nearkin.search.neighbours import Copies, Neighbours, first_rows
+from nearkin.search.neighbours import Neighbours, first_rows
 from nearkin.search.rows import is_sparse
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.search.neighbours import Copies
+from nearkin.search.copies import Copies
 
 
 class Remainders(NamedTuple):

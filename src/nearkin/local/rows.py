@@ -6,7 +6,8 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.search.neighbours import Copies, Neighbours
+from nearkin.search.copies import Copies
+from nearkin.search.neighbours import Neighbours
 from nearkin.search.sorting import sort_list, working_lists
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, subroutine
-from nearkin.search.copies import no_copies
-from nearkin.search.neighbours import TIE, Copies, Neighbours
+from nearkin.search.copies import Copies, no_copies
+from nearkin.search.neighbours import TIE, Neighbours
 
 Summary = tuple[float, float, float]  # the weight, mean and standard deviation of some rows
 

@@ -1,17 +1,27 @@
 """Finding the rows that are copies of each other."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.numerics.hashing import Hashes, row_hashes
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.search.neighbours import Copies
 
 _HALF = np.uint64(32)
 _FEW_COLUMNS = 4
 _WORTH_FREEING = 0.75  # with a smaller share of distinct rows, they move to an array of their own size
+
+
+class Copies(NamedTuple):
+    """The stored rows grouped into sites, which are numbered in order of their first row.
+
+    Site `s` holds `rows[starts[s]:starts[s + 1]]`, in ascending order.
+    """
+
+    site_of_row: Ints
+    starts: Ints
+    rows: Ints
 
 
 @lean_kernel

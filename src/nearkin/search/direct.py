@@ -77,4 +77,5 @@ class Direct:
         chunk = _CHUNK_PRODUCTS // (PANEL * columns * norm.effort)
         map_chunks(screen, panels, 1 + chunk // (count + PASS), n_jobs)
         measured = min(wanted.k or panels, panels)
-        return collect(answer, np.arange(count), wanted, len(points), 1 + chunk // (PASS * measured), n_jobs)
+        size = 1 + chunk // (PASS * measured)
+        return collect(answer, np.arange(count), wanted, len(points), size, n_jobs, queries)

@@ -11,7 +11,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.settings import check_choice, check_count
 from nearkin.runtime.threads import thread_count
 from nearkin.search.backend import Found, Wanted
-from nearkin.search.neighbours import Copies, Neighbours, all_rows, counted, first_rows
+from nearkin.search.copies import Copies
+from nearkin.search.neighbours import Neighbours, all_rows, counted, first_rows
 from nearkin.search.rows import like, on_host
 from nearkin.search.stores.store import open_store
 from nearkin.search.tree.walk import SPLITS

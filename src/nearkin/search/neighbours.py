@@ -9,22 +9,12 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Found
+from nearkin.search.copies import Copies
 
 TIE = 1e-9
 """Distances within this relative gap of the k-th distance tie with it."""
 
 _CHUNK_ROWS = 1 << 16
-
-
-class Copies(NamedTuple):
-    """The stored rows grouped into sites, which are numbered in order of their first row.
-
-    Site `s` holds `rows[starts[s]:starts[s + 1]]`, in ascending order.
-    """
-
-    site_of_row: Ints
-    starts: Ints
-    rows: Ints
 
 
 class Neighbours(NamedTuple):

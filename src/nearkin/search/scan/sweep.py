@@ -92,4 +92,4 @@ class Scan:
         seconds = products / self._screen.products_per_second + 1e-7 * (wanted.k + 10)
         size = chunk_size(len(queries), seconds, _CHUNK, n_jobs)
         order = grouped(homes, len(self._cells.sizes))[1]
-        return collect(answer, order, wanted, len(self._points), size, n_jobs)
+        return collect(answer, order, wanted, len(self._points), size, n_jobs, queries)

@@ -9,9 +9,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.choice import Backends
-from nearkin.search.copies import distinct, find_copies
+from nearkin.search.copies import Copies, distinct, find_copies
 from nearkin.search.metrics import named_metric
-from nearkin.search.neighbours import Copies
 from nearkin.search.rows import dense_rows
 
 _CHUNK_CELLS = 1 << 16

@@ -4,8 +4,8 @@ from typing import Any, Protocol
 
 from nearkin.runtime.errors import InputError
 from nearkin.search.backend import Found, Wanted
+from nearkin.search.copies import Copies
 from nearkin.search.metrics import NAMES
-from nearkin.search.neighbours import Copies
 from nearkin.search.rows import is_sparse, is_tensor
 from nearkin.search.stores.dense import DenseStore
 from nearkin.search.stores.generic import GenericStore, PrecomputedStore

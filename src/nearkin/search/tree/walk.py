@@ -176,7 +176,7 @@ class Tree:
         rows, columns = self._points.shape
         products = columns * min(rows, PANEL << min(columns, 40)) * self._norm.effort
         size = chunk_size(len(queries), 4e-10 * products + 3e-8 * (wanted.k + 3), _CHUNK, n_jobs)
-        return collect(answer, order, wanted, rows, size, n_jobs), sum(visits)
+        return collect(answer, order, wanted, rows, size, n_jobs, queries), sum(visits)
 
     def cells(self) -> tuple[Ints, Floats, Floats, Ints, Floats]:
         """(depth, lower, upper, axis, cut) of every node, level by level. A leaf's axis is -1."""
