@@ -48,7 +48,7 @@ class Shard:
             return Lists(starts, rows + first_row, distances.ravel(), np.ones_like(rows))
         found = index.neighbours(queries, k) if k else index.neighbours_within(queries, radii)
         if ties:
-            rows = index.copies.rows[index.copies.starts[found.sites]]
+            rows = index.copies.leading_rows(found.sites)
             return Lists(found.starts, rows + first_row, found.distances, found.counts)
         starts, distances, rows = all_rows(found, index.copies)
         return Lists(starts, rows + first_row, distances, np.ones_like(rows))

@@ -47,9 +47,9 @@ class Outcomes(NamedTuple):
         """Each site's weight in each class. With no `copies`, every row is its own site."""
         codes, n_classes = np.array(codes, dtype=np.int64), int(n_classes)
         weights = _row_masses(weights, len(codes))
-        if copies is None or len(copies.starts) > len(codes):
+        if copies is None or copies.all_distinct:
             return cls(np.arange(len(codes) + 1), codes, weights, weights, n_classes, _NO_REMAINDERS)
-        sites, n_sites = copies.site_of_row, len(copies.starts) - 1
+        sites, n_sites = copies.site_of_row, copies.n_sites
         starts, (cells, columns) = np.empty(n_sites + 1, np.int64), np.empty((2, len(codes)), np.int64)
         _number_cells(copies, codes, np.full(n_classes, -1), starts, cells, columns)
         totals, other_totals = sum_groups(cells, starts[-1], weights)
@@ -64,8 +64,8 @@ class Outcomes(NamedTuple):
         masses = _row_masses(weights, len(values))
         totals = np.ascontiguousarray(values.reshape(len(values), -1) * masses[:, None])
         n_outputs, remainders = totals.shape[1], _NO_REMAINDERS
-        if copies is not None and len(copies.starts) <= len(values):
-            sites, n_sites = copies.site_of_row, len(copies.starts) - 1
+        if copies is not None and not copies.all_distinct:
+            sites, n_sites = copies.site_of_row, copies.n_sites
             totals, other_totals = sum_groups(sites, n_sites, totals)
             masses, other_masses = sum_groups(sites, n_sites, masses)
             remainders = Remainders(sites, other_masses, sites * n_outputs, other_totals)

@@ -157,7 +157,7 @@ def collect(
 def _without_copies(order: Ints, queries: Floats, n_jobs: int | None) -> tuple[Ints, list[tuple[int, int]]]:
     """The distinct queries in `order`, and (copy, original) for each of the others."""
     copies = find_copies(queries[order], n_jobs)
-    kept = order[copies.rows[copies.starts[:-1]]]
+    kept = order[copies.leading_rows()]
     pairs = zip(order.tolist(), kept[copies.site_of_row].tolist(), strict=True)
     return kept, [(query, original) for query, original in pairs if query != original]
 

@@ -23,6 +23,19 @@ class Copies(NamedTuple):
     starts: Ints
     rows: Ints
 
+    @property
+    def n_sites(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def all_distinct(self) -> bool:
+        """Whether each row is its own site."""
+        return len(self.starts) > len(self.rows)
+
+    def leading_rows(self, sites: Ints | None = None) -> Ints:
+        """The first row of each of these sites, or of all."""
+        return self.rows[self.starts[:-1] if sites is None else self.starts[sites]]
+
 
 @lean_kernel
 def _number_sites(points: Floats, columns: int, hashes: Hashes, slots: Ints, site_of_row: Ints) -> int:
@@ -101,9 +114,9 @@ def find_sparse_copies(matrix: Any) -> Copies:
 
 def distinct(rows: Any, copies: Copies) -> Any:
     """One row for each site. Dense `rows` may be overwritten."""
-    if len(copies.starts) > len(copies.rows):
+    if copies.all_distinct:
         return rows
-    firsts = copies.rows[copies.starts[:-1]]
+    firsts = copies.leading_rows()
     if not isinstance(rows, np.ndarray) or len(firsts) < _WORTH_FREEING * len(rows):
         return rows[firsts]
     _close_up(rows, firsts)

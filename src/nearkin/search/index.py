@@ -96,7 +96,7 @@ class Index:
         queries, left_out = self._queries(Q, None)
         k = check_k(k, len(self), left_out is not None)
         wanted = self._wanted(k, left_out, ties=False)
-        if len(self) < 2 * k * (len(self.copies.starts) - 1) or wanted.k == 1:
+        if len(self) < 2 * k * self.copies.n_sites or wanted.k == 1:
             distances, rows = self._first_rows(queries, wanted, k, left_out)
         else:  # most rows have so many copies that the nearest site alone fills the list
             distances, rows = self._first_rows(
@@ -132,15 +132,15 @@ class Index:
         return counted(self._store.search(queries, wanted, self.n_jobs), self.copies, 0, left_out)
 
     def _wanted(self, k: int, left_out: Ints | None, ties: bool) -> Wanted:
-        return Wanted(min(k + (left_out is not None), len(self.copies.starts) - 1), ties, _NO_RADII)
+        return Wanted(min(k + (left_out is not None), self.copies.n_sites), ties, _NO_RADII)
 
     def _first_rows(self, queries: Any, wanted: Wanted, k: int, left_out: Ints | None) -> tuple[Floats, Ints]:
         found, copies = self._store.search(queries, wanted, self.n_jobs), self.copies
-        if left_out is None and len(copies.starts) > len(self):
+        if left_out is None and copies.all_distinct:
             return found.distances.reshape(-1, k), found.sites.reshape(-1, k)
         found = Found(*map(on_host, found))
         if left_out is None and k == 1:
-            return found.distances[:, None], copies.rows[copies.starts[found.sites]][:, None]
+            return found.distances[:, None], copies.leading_rows(found.sites)[:, None]
         return first_rows(counted(found, copies, k, left_out), copies, k, self.n_jobs)
 
     def _queries(self, Q: Any, leave_out: ArrayLike | None) -> tuple[Any, Ints | None]:

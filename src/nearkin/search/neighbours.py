@@ -64,7 +64,7 @@ def counted(found: Found, copies: Copies, k: int, left_out: Ints | None) -> Neig
     nobody = left_out is None
     left_out = np.full(len(found.starts) - 1, -1) if left_out is None else left_out
     neighbours = Neighbours(*found, np.ones(len(found.sites), np.int64), left_out)
-    if nobody and len(copies.rows) == len(copies.starts) - 1:
+    if nobody and copies.all_distinct:
         return neighbours
     kept = _trim(neighbours, copies, k)
     return Neighbours(
@@ -132,7 +132,7 @@ def first_rows(neighbours: Neighbours, copies: Copies, k: int, n_jobs: int | Non
 
 def all_rows(neighbours: Neighbours, copies: Copies) -> tuple[Ints, Floats, Ints]:
     """(starts, distances, rows) of every row of every list, by (distance, row)."""
-    if len(copies.starts) > len(copies.rows):
+    if copies.all_distinct:
         return neighbours.starts, neighbours.distances, neighbours.sites
     starts = np.concatenate([[0], np.cumsum(neighbours.counts)])[neighbours.starts]
     return starts, *_rows(neighbours, copies, starts, 1)
