@@ -9,7 +9,8 @@ import numpy as np
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
-from nearkin.search.backend import Found, Sink, Wanted, collect
+from nearkin.search.backend import Found, Sink, Wanted
+from nearkin.search.collecting import collect
 from nearkin.search.norms import FAN, PANEL, Norm, fill_panel, least_totals
 from nearkin.search.ranking import admit, first_bound, settle, widened
 from nearkin.search.shortlist import reached_by

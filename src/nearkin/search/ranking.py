@@ -6,7 +6,8 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, subroutine
-from nearkin.search.backend import ANSWERED, SPILLED, Form, Found, Sink, Wanted, collect
+from nearkin.search.backend import ANSWERED, SPILLED, Form, Found, Sink, Wanted
+from nearkin.search.collecting import collect
 from nearkin.search.neighbours import TIE
 from nearkin.search.norms import FAN, HUGE, TINY, Norm, add_gap, root, row_totals, total_at
 from nearkin.search.shortlist import drop_beyond, reached_by

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.search.backend import Chunk, Found, Sink, Wanted, chunk_size, collect
+from nearkin.search.backend import Chunk, Found, Sink, Wanted
+from nearkin.search.collecting import chunk_size, collect
 from nearkin.search.copies import grouped
 from nearkin.search.norms import FAN, Euclidean, Norm, box_totals
 from nearkin.search.ranking import measure, reach_of, settle

@@ -9,7 +9,8 @@ import numpy as np
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.kernels import lean_kernel
-from nearkin.search.backend import Found, Sink, Wanted, collect, joined
+from nearkin.search.backend import Found, Sink, Wanted, joined
+from nearkin.search.collecting import collect
 from nearkin.search.copies import distinct, find_copies, find_sparse_copies, no_copies
 from nearkin.search.metrics import NAMES
 from nearkin.search.norms import Manhattan, Norm

@@ -12,7 +12,8 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, unsigned
-from nearkin.search.backend import Form, Found, Sink, Wanted, collect
+from nearkin.search.backend import Form, Found, Sink, Wanted
+from nearkin.search.collecting import collect
 from nearkin.search.copies import distinct, find_sparse_copies
 from nearkin.search.metrics import named_metric
 from nearkin.search.norms import TINY, Chebyshev, Norm, add_gap

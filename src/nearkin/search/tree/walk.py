@@ -8,8 +8,9 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, unsigned
 from nearkin.runtime.threads import map_chunks
 from nearkin.runtime.vectors import lowest_bit
-from nearkin.search.backend import Chunk, Found, Sink, Wanted, chunk_size, collect
+from nearkin.search.backend import Chunk, Found, Sink, Wanted
 from nearkin.search.boxes import corners, first_bits
+from nearkin.search.collecting import chunk_size, collect
 from nearkin.search.copies import grouped
 from nearkin.search.norms import FAN, PANEL, Norm, box_totals, panel_totals
 from nearkin.search.ranking import first_bound, measure, narrow, settle

@@ -1,0 +1,108 @@
+"""The loop that feeds queries to a backend's kernel, and gathers its answers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.kernels import lean_kernel
+from nearkin.runtime.threads import map_chunks, thread_count
+from nearkin.search.backend import Found, Sink, Wanted
+from nearkin.search.copies import find_copies
+from nearkin.search.sorting import working_lists
+
+_ENTRIES_PER_CHUNK = 1 << 20
+_GROWTH = 8
+
+
+def chunk_size(queries: int, seconds_each: float, largest: int, n_jobs: int | None) -> int:
+    """Queries in a chunk: enough to be worth a thread, few enough for Ctrl-C, and an even share for each."""
+    if queries * seconds_each < 3e-4:
+        return largest
+    threads = thread_count(n_jobs)
+    size = min(largest, max(12, int(0.2 / seconds_each)))
+    return -(-queries // (threads * -(-queries // (size * threads))))
+
+
+def collect(
+    answer: Callable[[Ints, Sink], None],
+    order: Ints,
+    wanted: Wanted,
+    most: int,
+    chunk: int,
+    n_jobs: int | None,
+    queries: Floats | None = None,
+) -> Found:
+    """Call `answer` on chunks of the query numbers in `order`; no query has over `most` candidates.
+
+    Queries that run out of room are asked again with more, so memory follows the size of the answer.
+    Those tend to be copies of each other, such as rows of zeros: given `queries`, one copy answers for all.
+    """
+    total, k = len(order), wanted.k
+    lengths, sites, distances = np.empty(total, np.int64), np.empty(total * k, np.int64), np.empty(total * k)
+    lengths.fill(-1)
+    room = min(most, 4 * k + 256 if k else 2048)
+    spills: list[tuple[Ints, Ints, Floats]] = []
+    twins: list[tuple[int, int]] = []
+
+    def answer_chunk(start: int, stop: int) -> int:
+        asked, tally = order[start:stop], np.zeros(2, np.int64)
+        spill = (stop - start) * room * wanted.ties
+        spill_sites, spill_distances = np.empty(spill, np.int64), np.empty(spill)
+        lists = working_lists(room)
+        answer(asked, Sink(room, lengths, sites, distances, tally, spill_sites, spill_distances, *lists))
+        answered, used = tally.tolist()
+        if used:
+            spills.append(
+                (asked[lengths[asked] > k], spill_sites[:used].copy(), spill_distances[:used].copy())
+            )
+        return int(answered)
+
+    while len(order):
+        answered = map_chunks(answer_chunk, len(order), min(chunk, 1 + _ENTRIES_PER_CHUNK // room), n_jobs)
+        if sum(answered) == len(order):
+            break
+        order, room = order[lengths[order] < 0], min(most, room * _GROWTH)
+        if k and queries is not None and not twins:
+            order, twins = _without_copies(order, queries, n_jobs)
+    for copy, original in twins:
+        lengths[copy] = lengths[original]
+    if spills:
+        found = _with_spills(k, lengths, sites, distances, spills)
+    else:
+        found = Found(
+            np.arange(0, total * k + 1, k) if k else np.zeros(total + 1, np.int64), sites, distances
+        )
+    for copy, original in twins:
+        target, source = (slice(*found.starts[query : query + 2]) for query in (copy, original))
+        found.sites[target], found.distances[target] = found.sites[source], found.distances[source]
+    return found
+
+
+def _without_copies(order: Ints, queries: Floats, n_jobs: int | None) -> tuple[Ints, list[tuple[int, int]]]:
+    """The distinct queries in `order`, and (copy, original) for each of the others."""
+    copies = find_copies(queries[order], n_jobs)
+    kept = order[copies.leading_rows()]
+    pairs = zip(order.tolist(), kept[copies.site_of_row].tolist(), strict=True)
+    return kept, [(query, original) for query, original in pairs if query != original]
+
+
+def _with_spills(
+    k: int, lengths: Ints, sites: Ints, distances: Floats, spills: list[tuple[Ints, Ints, Floats]]
+) -> Found:
+    starts = np.concatenate([[0], np.cumsum(lengths)])
+    found = Found(starts, np.empty(starts[-1], np.int64), np.empty(starts[-1]))
+    _place(found, starts[:-1], np.full(len(lengths), k), sites, distances)
+    while spills:
+        owners, spill_sites, spill_distances = spills.pop()
+        _place(found, starts[owners] + k, lengths[owners] - k, spill_sites, spill_distances)
+    return found
+
+
+@lean_kernel
+def _place(found: Found, places: Ints, lengths: Ints, sites: Ints, distances: Floats) -> None:
+    source = 0
+    for run in range(len(places)):
+        for target in range(places[run], places[run] + lengths[run]):
+            found.sites[target], found.distances[target] = sites[source], distances[source]
+            source += 1
