@@ -1,5 +1,7 @@
 """Prediction from the nearest past cases."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +57,11 @@ _HOMES = {
     "LearnedMetric": "estimators.transformers",
 }
 __all__ = list(_HOMES)
+
+# Noted here, since `runtime/forking.py`, which acts on it, may be imported only after the fork.
+_forked_from_polars = False
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_forked_from_polars="polars" in sys.modules))
 
 
 def __getattr__(name: str) -> Any:

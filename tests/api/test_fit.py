@@ -310,7 +310,9 @@ def test_public_tables_fit_with_only_the_target_named(data, name, target, task):
     [("abalone.csv", 9), ("adult-test.csv.gz", 15), ("housing.csv.gz", "median_house_value")],
 )
 def test_large_public_tables_fit_without_an_alarm(data, name, target):
-    evaluation = nearkin.fit(data / name, target, metric="standard").evaluation
+    evaluation = nearkin.fit(
+        data / name, target, metric="standard", real=99999
+    ).evaluation  # adult's top gain
     assert [each.code for each in evaluation.findings if each.severity == "warning"] == []
 
 
@@ -347,3 +349,23 @@ def test_columns_named_by_tuples_and_an_index_of_the_result_s_own():
     table = pd.DataFrame({("a", 1): np.arange(40) / 3, ("b", 2): [0] * 20 + [1] * 20})
     nearkin.fit(table, ("b", 2), k=3, metric="standard").predict(table).index.name = "mine"
     assert table.index.name is None
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("k", [5, "auto"])
+@pytest.mark.parametrize("spread", ["ages", "powers", "one heavy"])
+def test_weights_of_any_range(rng, spread, k):
+    x, noise = rng.normal(size=(2, 300))
+    weights = {
+        "ages": 0.9 ** rng.integers(0, 5000, 300),
+        "powers": 10 ** rng.uniform(-140, 140, 300),
+        "one heavy": np.r_[1e150, np.ones(299)],
+    }[spread]
+    for y in (np.digitize(x, [-0.5, 0.5]), x + noise):
+        model = nearkin.fit({"x": x, "y": y, "w": weights}, "y", weight="w", metric="standard", k=k)
+        predictions = model.predict({"x": noise})["prediction"].to_numpy()
+        assert np.isfinite([each.to_neighbours for each in model.explain({"x": [0.0]})[0].influences]).all()
+        assert np.isfinite(predictions).all()
+    if k == 5:
+        nearest = np.argsort(np.abs(noise[:, None] - x))[:, :5]
+        np.testing.assert_allclose(predictions, np.average(y[nearest], 1, weights[nearest]))

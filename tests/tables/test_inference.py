@@ -45,7 +45,7 @@ def again(column, cells, **options):
         (["1e3", "1,5E-03", "2,5"], [1000, 0.0015, 2.5]),
         (["1 year old", "2 years old", "30 years old"], [1, 2, 30]),
         (["\N{EN DASH}5", "'6", '="7"', "8,-", "9\u200e", ".."], [-5, 6, 7, 8, 9, nan]),
-        (["01", "02", "12"], [1, 2, 12]),
+        ([f"{month:02}" for month in range(1, 13)], range(1, 13)),
     ],
 )
 def test_numbers_as_people_write_them(cells, numbers):
@@ -141,7 +141,7 @@ def test_each_remedy_works():
         *((cell, "2024-01-01") for cell in ["2024-01", "Jan 2024", "01/01/2024"]),
         *((cell, "2024-01-31") for cell in ["31. 1. 2024", "2024. 01. 31."]),
         ("31-JAN-24 02.05.09.000000 PM", "2024-01-31 14:05:09"),
-        ("2024-01-31 09:30:00 CEST", "2024-01-31 09:30:00"),
+        ("2024-01-31 09:30:00 CEST", "2024-01-31 07:30:00"),
         ("2024-01-31 09:30:00 +0100 CET", "2024-01-31 08:30:00"),
         ("2024-01-31T09:30:15", "2024-01-31 09:30:15"),
         ("2024-01-31 09:30:15.25Z", "2024-01-31 09:30:15.250000"),
@@ -238,7 +238,7 @@ def test_labels_come_back_as_written(labels):
         ("said", ["no answer"] * 200 + [f"called back {i} times" for i in range(50)], "free text"),
         ("Comments", ["No blood was taken."] * 30 + ["The nest was never seen."], "free text"),
         ("answer", ["I do not agree"] * 30 + ["I agree in part"], None),
-        ("year", list(range(1970, 2020)), None),
+        ("year", list(range(1970, 2020)) * 2, None),
         ("amount_paid", [i * 37 % 1001 for i in range(50)], None),
         ("site", ["a", "A "] * 5 + ["a"] * 90, "constant"),
         ("flag", ["x", ""], None),

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from nearkin.api.model import FilePath, Model
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.progress import stage
+from nearkin.runtime.settings import as_names
+from nearkin.runtime.threads import limited_to
 from nearkin.study.fitting import study
-from nearkin.study.problem.request import Request, as_column_weights, as_costs, as_k, as_names, as_share
+from nearkin.study.problem.request import Request, as_column_weights, as_costs, as_k, as_share
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table
@@ -18,6 +22,7 @@ Name = str | int
 Names = Name | Iterable[Name] | None
 
 
+@fork_safe
 def fit(
     data: Any,
     target: Name,
@@ -49,6 +54,7 @@ def fit(
     dates: str | None = None,
     case: str | None = None,
     missing: Names = None,
+    real: Names = None,
 ) -> Model:
     """Build a predictor of `target`, and score it on rows that took no part in building it.
 
@@ -76,7 +82,7 @@ def fit(
         report: Write the HTML report here.
         backend: "auto", "scan", "tree" or "gpu". It never changes a result.
         jobs: The number of threads. Default: every core.
-        sheet, encoding, separator, header, decimal, dates, case, missing: How to read a file, where the
+        sheet, encoding, separator, header, decimal, dates, case, missing, real: How to read a file, where the
             file does not say.
 
     >>> table = {"size": range(0, 300, 3), "kind": ["small"] * 50 + ["large"] * 50}
@@ -109,12 +115,15 @@ def fit(
         backend=backend,
         jobs=jobs,
     )
-    reading = ReadOptions(sheet, encoding, separator, header, decimal, dates, case, as_names(missing))
+    reading = ReadOptions(
+        sheet, encoding, separator, header, decimal, dates, case, as_names(missing), as_names(real)
+    )
     check_outputs([model, report], [data, holdout])
-    with stage("Reading the table"):
-        table = read_table(data, reading)
-        holdout_table = read_table(holdout, reading) if request.holdout is None else None
-    fitted = Model(study(table, request, holdout_table), (data, holdout))
+    with limited_to(jobs), one_blas_thread():
+        with stage("Reading the table"):
+            table = read_table(data, reading)
+            holdout_table = read_table(holdout, reading) if request.holdout is None else None
+        fitted = Model(study(table, request, holdout_table), (data, holdout))
     if model is not None:
         with stage("Saving the model"):
             fitted.save(model)

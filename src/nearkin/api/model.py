@@ -1,6 +1,8 @@
 """A fitted model, as the library hands it out."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,7 +14,9 @@ from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
 from nearkin.model.plain import to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
+from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.settings import check_choice
+from nearkin.runtime.threads import limited_to
 from nearkin.study import results
 from nearkin.study.record import evaluation_of
 from nearkin.tables.options import HELP, ReadOptions
@@ -103,18 +107,20 @@ class Model:
         """How the model did on its holdout."""
         return Evaluation.of(evaluation_of(self.predictor))
 
+    @fork_safe
     def predict(self, rows: Any, **reading: Any) -> Any:
         """A table of the caller's kind (Polars for a path) with a row for each row, in order.
 
         Warns when a whole column has shifted since training.
         """
-        table = self._read(rows, reading)
-        shifts = self.predictor.watch_shifts() if len(table) >= FEWEST_ROWS else None
-        predictions = self.predictor.predict(table, shifts)
+        with self._reading(rows, reading) as table:
+            shifts = self.predictor.watch_shifts() if len(table) >= FEWEST_ROWS else None
+            predictions = self.predictor.predict(table, shifts)
         for sentence in shifts.warnings() if shifts else ():
-            warnings.warn(sentence, stacklevel=2)
+            warnings.warn(sentence, stacklevel=3)
         return like(predictions, rows)
 
+    @fork_safe
     def explain(self, rows: Any, neighbours: int | None = None, **reading: Any) -> list[Explanation]:
         """For each row, the stored rows behind its prediction, with their distances and weights.
 
@@ -122,16 +128,18 @@ class Model:
         1,000 and prints 10.
         """
         held, printed = (MOST_LISTED, LISTED_ON_SCREEN) if neighbours is None else (neighbours, neighbours)
-        explained = self.predictor.explain(self._read(rows, reading), most=held)
+        with self._reading(rows, reading) as table:
+            explained = self.predictor.explain(table, most=held)
         return [Explanation.of(each, printed) for each in explained]
 
+    @fork_safe
     def evaluate(self, rows: Any, report: FilePath | None = None, **reading: Any) -> Evaluation:
         """Score the model on labelled rows, and write their report if `report` names a file."""
         from nearkin.study.evaluating import evaluate, observe
 
         check_outputs([report], [rows, *self._sources])
-        table = self._read(rows, reading)
-        evaluation = Evaluation.of(evaluate(self.predictor, [observe(self.predictor, table)], table.name))
+        with self._reading(rows, reading) as table:
+            evaluation = Evaluation.of(evaluate(self.predictor, [observe(self.predictor, table)], table.name))
         if report is not None:
             evaluation.report(report)
         return evaluation
@@ -150,10 +158,13 @@ class Model:
         """The figures of `evaluation`."""
         return self.evaluation.figures()
 
-    def _read(self, rows: Any, reading: dict[str, Any]) -> Table:
+    @contextmanager
+    def _reading(self, rows: Any, reading: dict[str, Any]) -> Iterator[Table]:
+        """The table. It is read, and worked on, within the model's number of threads."""
         for option in reading:
             check_choice("option", option, HELP)
-        return read_table(rows, ReadOptions(**reading), expect=self.predictor.schema.inputs)
+        with limited_to(self.predictor.n_jobs):
+            yield read_table(rows, ReadOptions(**reading), expect=self.predictor.schema.inputs)
 
 
 def load(path: FilePath, *, backend: str = "auto", jobs: int | None = None) -> Model:

@@ -56,12 +56,12 @@ class Axis:
 
     def __init__(self, table: "Table", name: str, kind: Literal["number"] | None = None) -> None:
         column = table.infer(name, kind)
-        if column.kind == "category":
+        if column.kind in ("category", "time"):
             try:
                 column = table.infer(name, "number")
             except InputError as error:
                 raise InputError(f"{error} If the column is meant as text, choose one of numbers.") from None
-        self.name, self._kind = column.name, column.kind
+        self.column, self.name, self._kind = column, column.name, column.kind
         self.unit = " days" if column.kind == "date" else ""
         self._step = _DAY if column.kind == "date" else 1.0
         self.values = table.values(column) / self._step

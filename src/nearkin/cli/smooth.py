@@ -66,6 +66,7 @@ def smooth(
 
     from nearkin.smoothing.smoother import Smoother
     from nearkin.tables.reading import read_table
+    from nearkin.tables.screening import refuse_fillers
     from nearkin.tables.writing import write_table
 
     check_one_of(span=span, k=k, bandwidth=bandwidth)
@@ -75,6 +76,7 @@ def smooth(
     axis, outcome = Axis(table, x), Axis(table, y, "number")
     if outcome.name == axis.name:
         raise InputError(f"--x and --y are both {quoted([outcome.name])}. Name two different columns.")
+    refuse_fillers(table, outcome.column)
     known = ~np.isnan(axis.values) & ~np.isnan(outcome.values)
     xs, ys = axis.values[known], outcome.values[known]
     if len(xs) == 0 or xs.min() == xs.max():

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from nearkin.estimators.inputs import checked_queries, checked_rows
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding
 from nearkin.space.features import Part
@@ -43,10 +44,10 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         if not self._typed:
             return self._coordinates(checked_queries(self, X, allow_nan=True))
-        return self._coordinates(read_table(self._as_table(X, reset=False)).matrix(self.columns_))
+        return self._coordinates(_typed(self._as_table(X, reset=False), self.columns_)[1])
 
     def _coordinates(self, matrix: Floats) -> Floats:
-        return self.space_.coordinates(matrix)
+        return self.space_.coordinates(matrix, getattr(self, "n_jobs", None))
 
     def _read(self, X: Any) -> Floats:
         self.__dict__.pop("space_", None)  # a fit that fails must not pair new columns with the old map
@@ -55,9 +56,8 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             matrix = checked_rows(self, X, 2, allow_nan=True)
             self.columns_ = list(map(_numbered_column, range(matrix.shape[1])))
             return matrix
-        table = read_table(self._as_table(X, reset=True))
-        self.columns_ = table.infer_all(table.names)
-        return table.matrix(self.columns_)
+        self.columns_, matrix = _typed(self._as_table(X, reset=True))
+        return matrix
 
     def _as_table(self, X: Any, *, reset: bool) -> Any:
         if hasattr(X, "columns"):
@@ -241,6 +241,13 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[m
                 n_jobs=self.n_jobs,
             )
         )
+
+
+@fork_safe
+def _typed(source: Any, columns: list[Column] | None = None) -> tuple[list[Column], Floats]:
+    table = read_table(source)
+    columns = columns or table.infer_all(table.names)
+    return columns, table.matrix(columns)
 
 
 @cache

@@ -5,12 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.blas import one_blas_thread
+from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 
 RIDGES = (0.001, 0.03, 0.2, 1.0, 5.0)
 """The ridges worth validating."""
 
 _CELLS = 1 << 17  # numbers in one stack of neighbourhoods: small enough to stay in cache
+_CHEAP_SIZE = 40  # a system of equations up to this size costs about what finding the neighbours does
+
+
+def plane_cost(k: int, dimensions: int) -> float:
+    """About how many times dearer an answer is with a plane than without."""
+    return max(1, min(k, dimensions) / _CHEAP_SIZE) ** 2
 
 
 def equal_lengths(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
@@ -58,7 +66,8 @@ def linear_weights(
             offsets -= queries[stack, None]
             equivalent[:, entries] = _stack_weights(offsets, weights[entries], ridges)
 
-    map_chunks(fit, len(stacks), 4, n_jobs)
+    with one_blas_thread():
+        map_chunks(fit, len(stacks), 4, n_jobs)
     return equivalent
 
 
@@ -82,6 +91,23 @@ def _stack_weights(offsets: Floats, weights: Floats, ridges: Sequence[float]) ->
     for result, ridge in zip(equivalent, ridges, strict=True):
         if np.isfinite(ridge):
             diagonal[:] = variances + ridge * spread[:, None]
-            solved = np.linalg.solve(gram, toward_query)
+            solved = toward_query.copy()
+            _solve(np.asarray(np.linalg.cholesky(gram), np.float64), solved.reshape(len(gram), -1))
             result += roots * (solved if wide else offsets @ solved)[..., 0]
     return equivalent
+
+
+@lean_kernel
+def _solve(factors: Floats, values: Floats) -> None:
+    """In place, by Cholesky factors. NumPy's solver takes twice as long, and SciPy is slow to import."""
+    for system in range(len(factors)):
+        factor, x = factors[system], values[system]
+        for i in range(len(x)):
+            known = 0.0
+            for j in range(i):
+                known += factor[i, j] * x[j]
+            x[i] = (x[i] - known) / factor[i, i]
+        for i in range(len(x) - 1, -1, -1):
+            x[i] = solved = x[i] / factor[i, i]
+            for j in range(i):
+                x[j] -= factor[i, j] * solved

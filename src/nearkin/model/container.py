@@ -13,7 +13,7 @@ import numpy as np
 from nearkin.runtime.errors import InputError
 from nearkin.tables.output import whole_file
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 32 << 30
 MOST_HEADER_BYTES = 1 << 30
 

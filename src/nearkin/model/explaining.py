@@ -99,7 +99,7 @@ class Explainer:
 
     def _influences(self, weights: Floats, near: Floats, far: Floats) -> list[Influence]:
         """Sorted so that the input which does most to single out the neighbours comes first."""
-        to_neighbours = weights @ near / weights.sum()
+        to_neighbours = weights @ near / (weights.sum() or 1)  # the base rate may outweigh them all
         influences = map(Influence, self.space.columns, to_neighbours.tolist(), far.mean(axis=0).tolist())
         return sorted(influences, key=lambda influence: influence.to_neighbours - influence.to_all)
 
@@ -158,7 +158,11 @@ def _totalled(
     for group in np.unique(groups).tolist():
         members = np.flatnonzero(groups == group)
         weight = float(weights[members].sum())
-        outcome = classes[group] if classes else float(weights[members] @ outcomes[members] / weight)
+        outcome = (
+            classes[group]
+            if classes
+            else float(np.average(outcomes[members], weights=weights[members] if weight else None))
+        )
         span = float(nearest[members].min()), float(furthest[members].max())
         totals.append(Others(int(rows[members].sum()), outcome, *span, weight))
     return totals

@@ -15,6 +15,7 @@ from nearkin.model.rule import Answers, Rule
 from nearkin.model.settings import Settings
 from nearkin.model.shifts import Bins, ShiftWatch, stored_bins
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.search.rows import HandedOver
 from nearkin.space.space import Space
@@ -86,7 +87,8 @@ class Predictor:
         answers = self.rule.answer(points)
         notes = self._doubts.notes(inputs, answers.nearest).to_list()
         explainer = Explainer(self.schema, self.space, self.cases, self.rule, most)
-        return list(explainer.explain(Queries(table, first_row, inputs, points, answers, notes)))
+        with one_blas_thread():
+            return list(explainer.explain(Queries(table, first_row, inputs, points, answers, notes)))
 
     def _answer_columns(self, answers: Answers) -> dict[str, Any]:
         if answers.probabilities is None:

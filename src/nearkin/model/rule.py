@@ -12,6 +12,7 @@ from nearkin.local.rows import row_weights
 from nearkin.local.ties import cut
 from nearkin.local.weights import Weighting, closeness, weigh
 from nearkin.model.settings import Settings
+from nearkin.numerics.moments import relative_weights
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE, Neighbours
@@ -61,7 +62,7 @@ class Rule:
     ) -> None:
         self.n_classes, self.settings = n_classes or 0, settings
         self.index = Index(points, backend=backend, n_jobs=n_jobs)
-        self._weights = np.ones(len(outcomes)) if weights is None else weights / weights.mean()
+        self._weights = np.ones(len(outcomes)) if weights is None else relative_weights(weights)
         copies = self.index.copies
         if n_classes:
             self.outcomes = Outcomes.of_classes(copies, outcomes, n_classes, self._weights)
@@ -108,10 +109,10 @@ class Rule:
         """For ascending `ks`: the (ks, queries, columns) averages, and the weight that opposes shrinkage."""
         inner, outer, share, _ = cut(neighbours, ks)
         weights = closeness(neighbours, ks[-1], weighting) * self._masses(neighbours)
-        totals = np.append(0, weights.cumsum())
-        supports = (
-            totals[inner] - totals[neighbours.starts[:-1, None]] + share * (totals[outer] - totals[inner])
-        )
+        # Each list is summed on its own: a running total over all of them would lose the light ones.
+        firsts = np.broadcast_to(neighbours.starts[:-1, None], inner.shape)
+        sums = np.add.reduceat(np.append(weights, 0), np.stack([firsts, inner, outer], axis=-1).ravel())
+        supports = (inner > firsts) * sums[::3].reshape(inner.shape) + share * sums[1::3].reshape(inner.shape)
         return sweep(neighbours, ks, self.outcomes, weighting), supports.T
 
     def planes(

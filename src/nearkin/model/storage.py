@@ -127,7 +127,7 @@ def _cases(schema: Schema, ids: Any, arrays: Arrays) -> Cases:
 def _fits(column: Column, values: np.ndarray) -> bool:
     if column.kind == "number":
         return not np.isinf(values).any()
-    lowest, highest = RANGES["date"] if column.kind == "date" else (UNSEEN, len(column.levels) - 1)
+    lowest, highest = RANGES.get(column.kind, (UNSEEN, len(column.levels) - 1))
     return not (np.fmin.reduce(values) < lowest or np.fmax.reduce(values) > highest)
 
 

@@ -13,6 +13,7 @@ from nearkin.runtime.threads import map_chunks
 LEAST = float(np.finfo(np.float64).tiny)
 """The least divisor whose inverse is finite."""
 
+_LIGHTEST = 1e-290  # leaves room for a product with a tie's share, and for an inverse
 _CHUNK_CELLS = 1 << 17  # fixed, so that no sum depends on the number of threads
 _LINE = 128  # short rows are laid end to end in lines of about this length, which vector code takes well
 
@@ -36,6 +37,12 @@ class Moments(NamedTuple):
     def scales(self) -> Floats:
         """What brings each column to variance 1. It is finite."""
         return 1 / np.maximum(self.deviations, LEAST)
+
+
+def relative_weights(weights: Floats) -> Floats:
+    """Positive weights, scaled to a mean of 1. None falls to 0, however widely they range."""
+    relative: Floats = weights / weights.mean()
+    return relative.clip(_LIGHTEST)
 
 
 def extremes(matrix: Floats, n_jobs: int | None = None) -> Extremes:

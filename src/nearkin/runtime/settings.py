@@ -1,6 +1,6 @@
 """Checks of the settings that many functions take."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 from nearkin.runtime.errors import InputError, unknown_name
@@ -18,3 +18,14 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise unknown_name(name, value, choices)
     return value
+
+
+def as_names(given: object) -> tuple[str, ...]:
+    """A repeatable option, given as nothing, one value or several.
+
+    >>> as_names(None), as_names("age"), as_names([1, "job"])
+    ((), ('age',), ('1', 'job'))
+    """
+    if given is None:
+        return ()
+    return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))

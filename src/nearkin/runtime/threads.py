@@ -1,30 +1,41 @@
 """Serial kernels on a pool of threads. Numba's own `parallel=True` is unsafe under fork and threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import count
 from numbers import Integral
 from typing import TypeVar
 
+from nearkin.runtime.cores import usable_cores
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import reporter
 
 T = TypeVar("T")
 
+_limit: ContextVar[int | None] = ContextVar("n_jobs", default=None)
+
 
 def thread_count(n_jobs: int | None) -> int:
-    """None is every core this process may use; -1 is the same, -2 one fewer, and so on."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+    """None is that of `limited_to`, or else every usable core; -1 is every core, -2 one fewer, and so on."""
+    if n_jobs is None:
+        return _limit.get() or usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    if n_jobs is not None and n_jobs > 0:
-        return int(n_jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if limit.isdecimal() and int(limit) > 0:
-        cores = min(cores, int(limit))
-    return cores if n_jobs is None else max(1, cores + 1 + n_jobs)
+    return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs)
+
+
+@contextmanager
+def limited_to(n_jobs: int | None) -> Iterator[None]:
+    """Inside, all work that is given no number of threads takes this one."""
+    token = _limit.set(_limit.get() if n_jobs is None else thread_count(n_jobs))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 @cache
@@ -47,14 +58,15 @@ def map_chunks(task: Callable[[int, int], T], total: int, size: int, n_jobs: int
     chunks = -(-total // size)
     results: dict[int, T] = {}
     tickets = count()
-    stopped = False
+    stopped, limit = False, _limit.get()
 
     def drain(report: Callable[[int, int], None]) -> None:
         nonlocal stopped
         try:
-            while not stopped and (chunk := next(tickets)) < chunks:
-                results[chunk] = task(chunk * size, min(total, (chunk + 1) * size))
-                report(len(results), chunks)
+            with limited_to(limit):
+                while not stopped and (chunk := next(tickets)) < chunks:
+                    results[chunk] = task(chunk * size, min(total, (chunk + 1) * size))
+                    report(len(results), chunks)
         finally:
             stopped = True
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.settings import check_choice, check_count
-from nearkin.runtime.threads import thread_count
+from nearkin.runtime.threads import limited_to
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.copies import Copies
 from nearkin.search.neighbours import Neighbours, all_rows, counted, first_rows
@@ -59,10 +59,9 @@ class Index:
     ) -> None:
         check_choice("backend", backend, BACKENDS)
         check_choice("split", split, SPLITS)
-        if n_jobs is not None:
-            thread_count(n_jobs)
         self.metric, self.n_jobs = metric, n_jobs
-        self._store = open_store(X, metric, metric_params, backend, split, n_jobs)
+        with limited_to(n_jobs):
+            self._store = open_store(X, metric, metric_params, backend, split, n_jobs)
         self.shape: tuple[int, int] = self._store.shape
 
     def __repr__(self) -> str:

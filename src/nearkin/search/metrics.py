@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from nearkin.numerics.moments import moments
 from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.search.backend import Form
 from nearkin.search.norms import EUCLIDEAN, Mismatches, Norm, minkowski
@@ -97,6 +98,7 @@ def _standardised(rows: Floats, V: ArrayLike | None = None) -> Metric:
     return Metric(EUCLIDEAN, mapped=partial(_scaled, centre_of(rows), factors))
 
 
+@one_blas_thread()
 def _mahalanobis(rows: Floats, V: ArrayLike | None = None, VI: ArrayLike | None = None) -> Metric:
     name, given = ("V", V) if VI is None else ("VI", VI)
     own_units = np.ones(rows.shape[1])

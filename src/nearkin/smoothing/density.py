@@ -75,7 +75,7 @@ class KernelSum:
         self._kernel = check_choice("kernel", kernel, KERNELS)
         if isinstance(bandwidth, str):
             self._centre, self._radius = np.median(X, axis=0), 1.0
-            self._units = _rule_of_thumb(X, bandwidth) / _deviation(kernel, columns)
+            self._units = _rule_of_thumb(X, bandwidth, n_jobs) / _deviation(kernel, columns)
         else:
             self._centre, self._radius = np.zeros(columns), checked_bandwidth(bandwidth)
             self._units = np.ones(columns)
@@ -140,11 +140,11 @@ def grid_near(values: Floats, margin: float, points: int | None = None) -> Float
     return grid
 
 
-def _rule_of_thumb(X: Floats, rule: str) -> Floats:
+def _rule_of_thumb(X: Floats, rule: str, n_jobs: int | None) -> Floats:
     """Each column's Gaussian bandwidth. Its spread is taken from the quartiles where outliers inflate it."""
     check_choice("bandwidth rule", rule, _RULES)
     rows, columns = X.shape
-    spreads = moments(X).deviations
+    spreads = moments(X, n_jobs=n_jobs).deviations
     if not spreads.any():
         raise InputError("All the rows are the same, so no bandwidth can be chosen. Give one as a number.")
     from_quartiles = np.ptp(np.quantile(X, [0.25, 0.75], axis=0), axis=0) / 1.349

@@ -6,6 +6,7 @@ import numpy as np
 
 from nearkin.numerics.moments import Extremes, extremes, moments
 from nearkin.runtime.arrays import Bools, Floats
+from nearkin.runtime.blas import one_blas_thread
 
 
 class Extent:
@@ -15,8 +16,8 @@ class Extent:
     box misses: values that are each in range, but never occur together. It keeps `X`, which must not change.
     """
 
-    def __init__(self, X: Floats) -> None:
-        self._X = X
+    def __init__(self, X: Floats, n_jobs: int | None = None) -> None:
+        self._X, self._n_jobs = X, n_jobs
 
     def standardized(self, rows: Floats) -> Floats:
         """`rows` in standard deviations from the mean. A constant column is 0."""
@@ -27,17 +28,18 @@ class Extent:
         lowest, highest, _, _ = self._extremes
         outside: Bools = np.asarray(((queries < lowest) | (queries > highest)).any(axis=1))
         if queries.shape[1] > 1:
-            whitening, furthest = self._ellipsoid
-            outside |= np.linalg.norm(self.standardized(queries) @ whitening, axis=1) > furthest
+            with one_blas_thread():
+                whitening, furthest = self._ellipsoid
+                outside |= np.linalg.norm(self.standardized(queries) @ whitening, axis=1) > furthest
         return outside
 
     @cached_property
     def _extremes(self) -> Extremes:
-        return extremes(self._X)
+        return extremes(self._X, self._n_jobs)
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
-        means, deviations = moments(self._X, self._extremes)
+        means, deviations = moments(self._X, self._extremes, self._n_jobs)
         return means, np.where(deviations > 0, deviations, np.inf)
 
     @cached_property

@@ -9,6 +9,7 @@ from nearkin.local.linear import equal_lengths
 from nearkin.local.ties import reach, shares
 from nearkin.local.weights import KERNELS
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE
@@ -123,7 +124,8 @@ def _fits(load: Load, queries: Floats, shape: Shape, variances: bool, left_out: 
             finish(slice(start, stop), part.origins, moments)
 
         most = sites.windows_per_chunk(terms)
-    map_chunks(task, len(queries), min(most, 4096, 1 + 1_000_000 // terms**2), sites.n_jobs)
+    with one_blas_thread():
+        map_chunks(task, len(queries), min(most, 4096, 1 + 1_000_000 // terms**2), sites.n_jobs)
     return fits
 
 

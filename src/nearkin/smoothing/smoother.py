@@ -67,7 +67,7 @@ class Smoother:
 
     @cached_property
     def extent(self) -> Extent:
-        return Extent(self._X)
+        return Extent(self._X, self._n_jobs)
 
     @property
     def trust(self) -> Floats:
@@ -198,7 +198,7 @@ class Smoother:
         # A robust fit moves as a plain one would under residuals of this size.
         slope = np.mean(5 * trust - 4 * np.sqrt(trust))
         residuals = trust * (self._y[rows] - fits.values) / slope
-        return float(np.sqrt(residuals @ residuals / freedom)) if freedom > 1e-6 * len(rows) else np.nan
+        return float(np.sqrt(np.square(residuals).sum() / freedom)) if freedom > 1e-6 * len(rows) else np.nan
 
 
 def _checked_shape(

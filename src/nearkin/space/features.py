@@ -1,6 +1,6 @@
 """Typed columns to features: the plain numbers and ranked categories that every metric starts from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -19,7 +19,8 @@ _DAY = 86_400.0
 class TypedColumn(Protocol):
     """Describes one column of a matrix, where NaN is missing.
 
-    A "number" is itself, a "date" is seconds since 1970 and a "category" is a code, -1 if it has none.
+    A "number" is itself, a "date" is seconds since 1970, a "time" is seconds since midnight, and a
+    "category" is a code, -1 if it has none.
     """
 
     @property
@@ -54,6 +55,7 @@ _CYCLES = {
     Part.DAY_SINE: (_DAY, 1440, 0),
     Part.DAY_COSINE: (_DAY, 1440, 1),
 }
+_DAILY = (Part.DAY_SINE, Part.DAY_COSINE)
 
 
 @dataclass(frozen=True)
@@ -142,22 +144,23 @@ def fit_features(
                 found.append((column, Part.LEVEL, seen))
                 codes.append(np.argsort(-counts, kind="stable")[:seen] + MISSING_CODE)
             continue
-        if lowest < highest:
+        if kind == "time" and highest - lowest > _DAY / 2 and highest <= _DAY:  # 23:50 is near 00:10
+            found += [(column, part, 0) for part in _varying(matrix[:, column], _DAILY)]
+        elif lowest < highest:
             found.append((column, Part.VALUE, 0))
         if 0 < missing < len(matrix):
             found.append((column, Part.IS_MISSING, 0))
         if kind == "date":
-            found += [(column, part, 0) for part in _cycles_of(matrix[:, column], highest - lowest)]
+            # Until a cycle has come round again, it only repeats what the date itself says.
+            repeated = [part for part, cycle in _CYCLES.items() if highest - lowest > 1.25 * cycle[0]]
+            found += [(column, part, 0) for part in _varying(matrix[:, column], repeated)]
     owners, parts, levels = np.array(found, np.int64).reshape(-1, 3).T.copy()
     return Features(owners, parts, levels, np.concatenate(codes))
 
 
-def _cycles_of(dates: Floats, span: float) -> Iterator[Part]:
-    present = dates[~np.isnan(dates)]
-    for part, (period, _, _) in _CYCLES.items():
-        # Until a cycle has come round again, it only repeats what the date itself says.
-        if span > 1.25 * period and np.ptp(_derived(present, part)) > 1e-9:
-            yield part
+def _varying(moments: Floats, waves: Sequence[Part]) -> list[Part]:
+    present = moments[~np.isnan(moments)]
+    return [part for part in waves if np.ptp(_derived(present, part)) > 1e-9]
 
 
 def _derived(values: Floats, part: Part) -> Floats:

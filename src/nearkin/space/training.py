@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from nearkin.numerics.moments import Extremes, extremes
+from nearkin.numerics.moments import Extremes, extremes, relative_weights
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
@@ -81,7 +81,7 @@ class Training:
 
     @cached_property
     def row_weights(self) -> Floats:
-        return np.ones(len(self.matrix)) if self.weights is None else self.weights / self.weights.mean()
+        return np.ones(len(self.matrix)) if self.weights is None else relative_weights(self.weights)
 
     @cached_property
     def folds(self) -> list[Fold]:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.threads import map_chunks
-from nearkin.space.blas import one_blas_thread
 
 _FLAT = 1e-7  # a direction whose deviation is below this share of the largest is rounding noise
 _WELL_KNOWN = 1e-5  # a covariance gives ten digits of a variance that is this share of the largest

@@ -121,11 +121,10 @@ def assess(
         scored = scored if all_seen else scored.take(~copied)
     constant = constant_answer(scored, predictor.cases.outcomes, predictor.cases.weights, scoring.costs)
     scores = score(scored, scoring.costs)
-    verdict = judge(scored, constant, scores, classes, scoring.costs)
+    verdict = judge(scored, constant, scores, classes, scoring.costs, all_seen)
     findings = findings + no_better(verdict, scored)
     if all_seen:
-        message = verdict.message.replace("unseen", "stored")
-        verdict = replace(verdict, outcome="no-better", headline="Not a fair test", message=message)
+        verdict = replace(verdict, outcome="no-better", headline="Not a fair test")
     return Evaluation(
         task="classification" if classes else "regression",
         k=predictor.settings.k,

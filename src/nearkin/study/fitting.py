@@ -18,9 +18,10 @@ from nearkin.study.checks.links import linked_rows, lone_group, shared_groups
 from nearkin.study.choosing.choice import Choice, choose
 from nearkin.study.evaluating import Observed, assess, read_labelled, shifts, with_copies
 from nearkin.study.problem.contract import Declared, declare
+from nearkin.study.problem.counters import predicts
 from nearkin.study.problem.request import Request
 from nearkin.study.problem.sample import Sample, account_for, read_sample
-from nearkin.study.problem.target import read_target
+from nearkin.study.problem.target import Target, read_target
 from nearkin.study.record import Scoring, with_record
 from nearkin.study.results import Finding, Rows
 from nearkin.study.scoring import exhibits
@@ -44,14 +45,20 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
         schema = Schema(tuple(declared.inputs), target.predicted, id_name)
         ids = None if id_name is None else table.written(id_name).cast(str).to_list()
         sample, skipped = read_sample(table, schema.inputs, target, weight, group, time)
-        findings = declared.findings + account_for(skipped, len(sample), target, table.name)
+        findings = account_for(skipped, len(sample), target, table.name)
     if isinstance(request.k, int) and request.k > len(sample):
         raise InputError(
             f"k is {request.k}, but there are only {counted(len(sample), 'row')}. Choose a smaller k."
         )
     with stage("Reserving the holdout"):
         division = divide(sample, request, target, rng)
-        findings += division_findings(division, sample, schema)
+        if declared.counters:
+            proven = _proven(table, declared, division.training, target)
+            declared = declare(table, request, target, proven)
+            schema, values = replace(schema, inputs=tuple(declared.inputs)), table.matrix(declared.inputs)
+            sample = replace(sample, values=values[sample.positions])
+            division = division.with_values(values)
+        findings = declared.findings + findings + division_findings(division, sample, schema)
         holdout = division.holdout
         if holdout_table is not None:
             holdout, unused = read_labelled(schema, scoring, holdout_table)
@@ -97,6 +104,15 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
         examples=exhibits.examples(trained, scored_table, unseen, scored),
     )
     return with_record(replace(trained, cases=as_cases(sample, ids)), scoring, evaluation)
+
+
+def _proven(table: Table, declared: Declared, training: Sample, target: Target) -> list[str]:
+    numbers = [place for place, column in enumerate(declared.inputs) if column.kind != "category"]
+    return [
+        column.name
+        for column in declared.counters
+        if predicts(table.values(column)[training.positions], training, numbers, bool(target.classes))
+    ]
 
 
 def _choose(table: Table, schema: Schema, training: Sample, request: Request) -> Choice:

@@ -15,15 +15,16 @@ from nearkin.tables.parsing.cells import name_key
 
 __all__ = ["RANGES", "UNSEEN", "Column", "Kind"]
 
-Kind = Literal["number", "category", "date"]
-RANGES = {"number": (-1e150, 1e150), "date": (-62_135_596_800, 253_402_300_799)}
-"""Numbers whose squares are finite, and the years 1 to 9999."""
+Kind = Literal["number", "category", "date", "time"]
+RANGES = {"number": (-1e150, 1e150), "date": (-62_135_596_800, 253_402_300_799), "time": (0, 360_000)}
+"""Numbers whose squares are finite, the years 1 to 9999, and up to 100 hours."""
 _LABEL_TYPES = {"text": pl.String, "integer": pl.Int64, "float": pl.Float64, "boolean": pl.Boolean}
 
 
 @dataclass(frozen=True)
 class Column:
-    """The type of a column. Its values are floats: a number, seconds since 1970, or a level's index.
+    """The type of a column. Its values are floats: a number, seconds since 1970 or since midnight, or
+    a level's index. The field names are keys of the model file, and their defaults are those of format 1.
 
     >>> job = Column("job", "category", levels=("admin.", "Student"))
     >>> job.code("STUDENT"), job.show(1)
@@ -41,6 +42,12 @@ class Column:
     style: str | None = None  # the decimal mark, the order of day and month, or "keep" for letter case
     unit: str = ""  # written beside each number
     label_type: Literal["text", "integer", "float", "boolean"] = "text"
+    missing_words: tuple[str, ...] = ()  # the user's own spellings of a missing value
+    real: tuple[str, ...] = ()  # values that the user says are no fillers
+    decimal: str | None = None  # the decimal mark that the user named
+    explained_marks: str = ""  # those of "." and "," whose meaning in this column rested on that
+    first_year: int = 1969  # of the century in which a two-digit year lies
+    zones: tuple[str, ...] | None = None  # as its cells wrote them; None if their letters went unread
 
     @cached_property
     def key(self) -> str:
@@ -64,6 +71,10 @@ class Column:
         if self.kind == "date":
             moment = datetime(1970, 1, 1) + timedelta(seconds=float(value))
             return moment.isoformat(" ").removesuffix(" 00:00:00")
+        if self.kind == "time":
+            hours, rest = divmod(float(value), 3600)
+            within = (datetime.min + timedelta(seconds=rest)).time().isoformat()[2:]
+            return f"{hours:02.0f}{within.removesuffix(':00')}"
         return f"{value:.15g}"
 
     @cached_property

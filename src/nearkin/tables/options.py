@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.settings import as_names
 
 HELP = {
     "sheet": "The workbook's sheet. Default: the first that holds a table.",
@@ -14,6 +15,7 @@ HELP = {
     "dates": "'day-first' or 'month-first', where a date such as 01/02/2024 is ambiguous.",
     "case": "'keep' or 'ignore' letter case, where values such as AA, Aa and aa are ambiguous.",
     "missing": "One more spelling of a missing value. May be repeated.",
+    "real": "A number such as -200 that looks like a filler but is a measurement. May be repeated.",
 }
 _CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "case": ("keep", "ignore")}
 
@@ -30,6 +32,7 @@ class ReadOptions:
     dates: str | None = None
     case: str | None = None
     missing: Sequence[str] = ()
+    real: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
@@ -41,8 +44,8 @@ class ReadOptions:
             raise InputError(f"--separator takes one character or 'tab', not {self.separator!r}.")
         if self.header is not None and (type(self.header) is not int or self.header < 0):
             raise InputError(f"--header takes a line number, or 0 for no header, not {self.header!r}.")
-        words = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
-        object.__setattr__(self, "missing", tuple(map(str, words)))
+        object.__setattr__(self, "missing", as_names(self.missing))
+        object.__setattr__(self, "real", as_names(self.real))
 
 
 DEFAULTS = ReadOptions()

@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 from nearkin.numerics.moments import moments
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.progress import reporter
 from nearkin.runtime.threads import map_chunks
-from nearkin.space.blas import one_blas_thread
 from nearkin.space.folds import Fold
 from nearkin.space.information import mutual_information
 from nearkin.space.learned.learner import Examples, Learner

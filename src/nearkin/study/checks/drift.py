@@ -13,6 +13,7 @@ from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.words import number, percent, quoted
 from nearkin.space.fitting import fit_space
+from nearkin.study.problem.counters import sorted_by_outcome
 from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Finding
 from nearkin.study.scoring.scores import Scored, constant_answer
@@ -44,7 +45,8 @@ def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator
             at for at, one in enumerate(inputs) if one.kind == "date" and not _BIRTH_NAME.search(one.name)
         ]
         orders += [(inputs[at].name, sample.values[:, at]) for at in dates[:2]]
-        if not _sorted_by_outcome(sample, predictor) and not _sorted_by_an_input(sample, inputs):
+        by_outcome = sorted_by_outcome(sample.outcomes, bool(predictor.schema.classes))
+        if not by_outcome and not _sorted_by_an_input(sample, inputs):
             orders.append((None, sample.positions.astype(np.float64)))
     for name, moments in orders:
         rows = at_most(np.flatnonzero(~np.isnan(moments)), _MOST_ROWS, rng)
@@ -53,15 +55,6 @@ def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator
         if finding := _compare(predictor, sample.take(rows), moments[rows], name, time is not None, rng):
             return [finding]
     return []
-
-
-def _sorted_by_outcome(sample: Sample, predictor: Predictor) -> bool:
-    steps = np.sign(np.diff(sample.outcomes))
-    if not predictor.schema.classes:
-        return bool(abs(steps.sum()) >= 0.96 * np.count_nonzero(steps))
-    rates = np.bincount(sample.outcomes) / len(sample)
-    changes_by_chance = (1 - (rates**2).sum()) * len(sample)
-    return bool(np.count_nonzero(steps) <= max(2 * len(rates), 0.05 * changes_by_chance))
 
 
 def _sorted_by_an_input(sample: Sample, inputs: tuple[Column, ...]) -> bool:

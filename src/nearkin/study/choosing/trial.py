@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from nearkin.local.answers import vote
-from nearkin.local.linear import RIDGES
+from nearkin.local.linear import RIDGES, plane_cost
 from nearkin.local.weights import Weighting
 from nearkin.model.rule import Rule
 from nearkin.model.settings import Settings
@@ -26,8 +26,7 @@ _FALLS = (0.7, 2.0, 4.0, 8.0, 16.0, 32.0)  # of the log weight, from the nearest
 # loss counts this many even-odds rows besides: a vote of k on one costs 0.5 / k more than it must.
 _DOUBTFUL_ROWS = 4
 _AS_GOOD = 1.001
-_PLANE_QUERIES = 1_200  # up to so many dimensions; beyond them a plane is dear, and fewer are fitted
-_PLANE_DIMENSIONS = 40
+_PLANE_QUERIES = 1_200  # or fewer, where a plane is dear
 _FEWEST_PLANES = 250
 _PLANE_FALLS = (1.5, 4.0, 10.0)
 _PLANE_CLEARLY = 1.5  # standard errors
@@ -108,8 +107,8 @@ class Trial:
 
     def _sample(self) -> "Trial":
         """Few enough of the rows to fit many planes to."""
-        size = min(self.ks[-1], max(batch.points.shape[1] for batch in self.batches))
-        stride = ceil(len(self.weights) / _PLANE_QUERIES * max(1, size / _PLANE_DIMENSIONS) ** 2)
+        cost = plane_cost(self.ks[-1], max(batch.points.shape[1] for batch in self.batches))
+        stride = ceil(len(self.weights) / _PLANE_QUERIES * cost)
         return Trial(
             self.batches[:: min(stride, ceil(len(self.weights) / _FEWEST_PLANES))], self.ks, self._n_jobs
         )

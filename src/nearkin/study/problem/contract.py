@@ -1,5 +1,7 @@
 """Which columns are inputs, and why the others are not."""
 
+from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
 from nearkin.runtime.errors import InputError
@@ -8,8 +10,11 @@ from nearkin.study.problem.request import Request
 from nearkin.study.problem.target import MOST_NUMBERED_CLASSES, Target
 from nearkin.study.results import Contract, Finding, Input, LeftOut
 from nearkin.tables.columns import Column
+from nearkin.tables.parsing.unfit import is_named_as_identifier
+from nearkin.tables.screening import both_readings, fillers_of
 from nearkin.tables.table import Table
 
+_MOST_FILLERS_NAMED = 3
 _UNFIT_FINDINGS = {
     "identifier": ("identifier", "a value that names a row says nothing of other rows"),
     "free text": ("free-text", "free text hardly ever repeats"),
@@ -20,9 +25,14 @@ class Declared(NamedTuple):
     inputs: list[Column]
     contract: Contract
     findings: list[Finding]
+    counters: list[Column]
+    """Left out as identifiers, but only until they prove to predict."""
 
 
-def declare(table: Table, request: Request, target: Target) -> Declared:
+def declare(
+    table: Table, request: Request, target: Target, proven: Collection[str] | None = None
+) -> Declared:
+    """`proven` names the counters that predict, once that is known."""
     wanted = set(map(table.find, request.inputs))
     categorical = set(map(table.find, request.categorical))
     reasons = _declared_reasons(table, request, target.column.name, wanted)
@@ -30,18 +40,20 @@ def declare(table: Table, request: Request, target: Target) -> Declared:
     reasons |= {name: "not in --inputs" for name in names if wanted and name not in wanted}
     names = [name for name in names if name not in reasons]
     inferred = iter(table.infer_all([name for name in names if name not in categorical]))
-    inputs = []
+    inputs, counters = [], []
     for name in names:
         column = table.infer(name, "category") if name in categorical else next(inferred)
         overruled = (name in wanted or name in categorical) and column.unfit in _UNFIT_FINDINGS
-        if column.unfit and not overruled:
+        if column.unfit and not overruled and name not in (proven or ()):
             reasons[name] = column.unfit
+            if column.unfit == "identifier" and column.kind == "number" and not is_named_as_identifier(name):
+                counters.append(column)
         else:
             inputs.append(
                 table.infer(name, "category") if overruled and column.kind == "category" else column
             )
     left_out = [LeftOut(name, reasons[name]) for name in table.names if name in reasons]
-    if not inputs:
+    if not inputs and (proven is not None or not counters):
         why = "; ".join(f"{column.name!r}: {column.reason}" for column in left_out[:8]) or "it has no other"
         raise InputError(
             f"No column of {table.name} is left to predict from ({why}). Add a column that varies, or ask"
@@ -50,11 +62,15 @@ def declare(table: Table, request: Request, target: Target) -> Declared:
     contract = Contract(
         target.column.name,
         list(target.classes),
-        [Input(column.name, column.kind, _detail(column)) for column in inputs],
+        [
+            Input(column.name, "number" if column.kind == "time" else column.kind, _detail(column))
+            for column in inputs
+        ],
         left_out,
         list(target.positive or target.classes[1:]) if len(target.classes) == 2 else [],
     )
-    return Declared(inputs, contract, _unfit_findings(left_out) + _guessed_task(request, target))
+    findings = _unfit_findings(left_out) + _guessed_task(request, target) + _filler_findings(table, inputs)
+    return Declared(inputs, contract, findings, counters)
 
 
 def _declared_reasons(table: Table, request: Request, target: str, wanted: set[str]) -> dict[str, str]:
@@ -89,6 +105,7 @@ def _declared_reasons(table: Table, request: Request, target: str, wanted: set[s
 
 def _detail(column: Column) -> str:
     levels = [counted(len(column.levels), "level")] if column.kind == "category" else []
+    levels += ["time of day"] * (column.kind == "time")
     return ", ".join(levels + [f"{column.missing:,} missing"] * bool(column.missing))
 
 
@@ -99,6 +116,19 @@ def _unfit_findings(left_out: list[LeftOut]) -> list[Finding]:
             message = f"Left out {quoted(names)}: {why}."
             findings.append(Finding(code, names, message, "Overrule this with --inputs.", severity="note"))
     return findings
+
+
+def _filler_findings(table: Table, inputs: list[Column]) -> list[Finding]:
+    found = {column.name: fillers for column in inputs if (fillers := fillers_of(table, column))}
+    if not found:
+        return []
+    cells = sum(map(Counter, found.values()), Counter[str]())
+    named = dict(cells.most_common(_MOST_FILLERS_NAMED))
+    message = (
+        f"{counted(cells.total(), 'cell')} of {quoted(list(found))} hold {' or '.join(named)}, far from"
+        " all the other values. That was taken as a measurement."
+    )
+    return [Finding("filler-value", list(found), message, both_readings(named), {"cells": cells.total()})]
 
 
 def _guessed_task(request: Request, target: Target) -> list[Finding]:

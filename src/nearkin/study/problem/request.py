@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.runtime.settings import check_choice
+from nearkin.runtime.settings import as_names, check_choice
 from nearkin.space.space import METRICS
 
 TASKS = ("classification", "regression")
@@ -47,17 +47,6 @@ class Request:
             raise InputError(f"--seed must be a whole number from 0 up, not {self.seed!r}.")
         if self.task == "regression" and self.positive:
             raise InputError("--positive makes two classes, so it cannot go with --task regression.")
-
-
-def as_names(given: Any) -> tuple[str, ...]:
-    """A repeatable option, given as nothing, one value or several.
-
-    >>> as_names(None), as_names("age"), as_names([1, "job"])
-    ((), ('age',), ('1', 'job'))
-    """
-    if given is None:
-        return ()
-    return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
 
 
 def as_k(given: Any) -> int | str:

@@ -12,6 +12,7 @@ from nearkin.study.problem.target import Target
 from nearkin.study.results import Finding
 from nearkin.study.rowwise import Outcomes, Rowwise
 from nearkin.tables.columns import UNSEEN, Column
+from nearkin.tables.screening import refuse_fillers
 from nearkin.tables.table import Table
 
 _MOST_UNSEEN = 0.1  # beyond this share, new labels are another spelling, not a new class
@@ -51,6 +52,7 @@ def read_sample(
     group: str | None = None,
     time: str | None = None,
 ) -> tuple[Sample, Skipped]:
+    refuse_fillers(table, target.column)
     outcomes = target.outcomes(table)
     empty = np.isnan(outcomes)
     unseen = (outcomes == UNSEEN) & bool(target.classes)
@@ -70,9 +72,10 @@ def read_sample(
         )
     if time is not None:
         column = table.infer(time)
-        times = _filled(
-            table, table.infer(time, "date") if column.kind == "category" else column, kept, "--time"
-        )
+        if column.kind == "category":  # steps such as 001, or else an error that names the stray cell
+            are_steps = column.levels and all(map(str.isdecimal, column.levels))
+            column = table.infer(time, "number" if are_steps else "date")
+        times = _filled(table, column, kept, "--time")
     if target.classes:
         outcomes = np.where(usable, outcomes, 0).astype(np.int64)
     sample = Sample(table.matrix(inputs), outcomes, np.arange(len(table)), weights, groups, times)

@@ -11,6 +11,7 @@ from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.study.problem.request import Request
 from nearkin.tables.columns import UNSEEN, Column
+from nearkin.tables.parsing.negation import denies
 from nearkin.tables.table import Table
 
 MOST_NUMBERED_CLASSES = 10
@@ -73,12 +74,26 @@ def read_target(table: Table, request: Request) -> Target:
     elif request.task or name in map(table.find, request.categorical) or _holds_classes(table, name):
         column = table.infer(name, "category")
         _require_repeats(column, len(table) - column.missing)
-        target = Target(column, column.levels)
+        target = _in_order(column, request)
     else:
         target = Target(table.infer(name))
     if request.costs and len(target.classes) != 2:
         raise InputError(f"--costs needs two classes. Make two of {name!r} with --positive, or drop --costs.")
     return target
+
+
+def _in_order(column: Column, request: Request) -> Target:
+    """Of two labels the later is positive, unless it denies the other."""
+    if len(column.levels) == 2:
+        earlier, later = column.levels
+        if denies(later, earlier):
+            return _merged(column, (earlier,))
+        if request.costs and not denies(earlier, later):
+            raise InputError(
+                f"--costs needs to know the positive label of {column.name!r}, and nothing tells whether that"
+                f" is {earlier!r} or {later!r}. Name it with --positive."
+            )
+    return Target(column, column.levels)
 
 
 def _compares(table: Table, name: str, positive: tuple[str, ...]) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from nearkin.local.linear import plane_cost
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.arrays import Floats
 from nearkin.study.problem.sample import Sample
@@ -12,15 +13,19 @@ from nearkin.study.scoring.trying import tried_on
 
 _MOST_SHUFFLED = 30
 _QUERIES = 16_000  # for all inputs together
-_MOST_QUERIES_EACH = 2000
+_FEWEST_QUERIES = 1_200  # even where each needs a large plane
+_MOST_QUERIES_EACH, _FEWEST_QUERIES_EACH = 2000, 80
 
 
 def importance(
     predictor: Predictor, holdout: Sample, scored: Scored, promise: Floats, rng: Generator
 ) -> list[Importance]:
     """`scored` holds the answers for `holdout`. Of many inputs, those of the most `promise` are tried."""
-    positions = np.argsort(-promise, kind="stable")[:_MOST_SHUFFLED]
-    size = min(_QUERIES // len(positions), _MOST_QUERIES_EACH, 10 * len(holdout))
+    settings = predictor.settings
+    cost = 1 if settings.ridge is None else plane_cost(settings.k, predictor.space.dimensions)
+    budget = max(int(_QUERIES / cost), _FEWEST_QUERIES)
+    positions = np.argsort(-promise, kind="stable")[: min(_MOST_SHUFFLED, budget // _FEWEST_QUERIES_EACH)]
+    size = min(budget // len(positions), _MOST_QUERIES_EACH, 10 * len(holdout))
     rows = np.resize(rng.permutation(len(holdout)), size)
     donors = rng.integers(len(holdout), size=size)
     queries = holdout.take(np.tile(rows, len(positions)))

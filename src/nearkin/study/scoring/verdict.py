@@ -26,7 +26,12 @@ def _p_of_gain(gains: Floats, design: Design) -> float:
 
 
 def judge(
-    scored: Scored, constant: Scored, scores: Scores, classes: list[str], costs: Costs | None
+    scored: Scored,
+    constant: Scored,
+    scores: Scores,
+    classes: list[str],
+    costs: Costs | None,
+    all_seen: bool = False,
 ) -> Verdict:
     design = scored.design
     p_squares = _p_of_gain(constant.squared_errors() - scored.squared_errors(), design)
@@ -47,7 +52,8 @@ def judge(
         interval = _within(scores.cost_interval, number)
         claim = f"its mistakes cost {number(design.average(scored.costs(costs)))} a row{interval}"
         rival = number(design.average(constant.costs(costs)))
-    message = f"On {counted(len(scored), 'unseen row')} {claim}, against {rival} for {baseline}."
+    rows = counted(len(scored), "stored row" if all_seen else "unseen row")
+    message = f"On {rows} {claim}, against {rival} for {baseline}."
     if p_value < _LEVEL:
         return Verdict("better", "Better than the baseline", message, baseline, p_value)
     if classes and _ranks(scores, p_squares):

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from nearkin.model.cases import Schema
 from nearkin.numerics.hashing import row_hashes
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Bools, Ints
+from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, quoted
 from nearkin.study.problem.request import Request
@@ -34,6 +34,12 @@ class Division(NamedTuple):
     @property
     def at_random(self) -> bool:
         return self.kind in ("stratified", "random")
+
+    def with_values(self, values: Floats) -> "Division":
+        """The same rows with other inputs. `values` has every row of their table."""
+        training = replace(self.training, values=values[self.training.positions])
+        holdout = self.holdout and replace(self.holdout, values=values[self.holdout.positions])
+        return self._replace(training=training, holdout=holdout)
 
 
 def divide(sample: Sample, request: Request, target: Target, rng: Generator) -> Division:

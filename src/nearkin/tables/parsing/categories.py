@@ -9,13 +9,14 @@ import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.parsing.cells import MISSING, CellError, is_missing, normalised, trimmed
+from nearkin.tables.parsing.negation import denies
 
 UNSEEN = -1.0
 
 _FLOAT = r"^[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?|[eE][+-][0-9]+)$"
 _PLAIN = r"^(?:[0-9]*|[A-Za-z][!-~]*(?: [!-~]+)*)$"  # text that only letter case can vary
-_SUBTOTAL = re.compile(r"(?:grand |sub-?)total:?", re.IGNORECASE)
-_FEW_LEVELS, _MOST_CHECKED = 20, 1000
+_CODE = r"^[A-Z][A-Z&/]{1,4}$"
+_FEW_LEVELS = 20
 _SHORT_WORDS = {"no", "ok", "on", "y", "n", "t", "f", "m"}
 # One true-or-false column, as databases and spreadsheets in several languages save it again.
 _TRUTHS = (
@@ -54,6 +55,9 @@ class Levels:
         if (own := tuple(sorted(codes))) in _TRUTHS:
             for pair in (*_TRUTHS, ("0", "1")):
                 codes.update(zip(pair, map(codes.__getitem__, own), strict=True))
+        unpadded = {key.lstrip("0") or "0": code for key, code in codes.items() if key.isdecimal()}
+        if len(unpadded) == sum(map(str.isdecimal, codes)):  # a spreadsheet saves the code 02139 as 2139
+            return unpadded | codes
         return codes
 
 
@@ -103,15 +107,11 @@ def check_case(text: pl.Series, places: Ints) -> None:
 
 
 def check_levels(levels: Sequence[str], values: Floats) -> None:
-    """Refuse subtotals, and 'yes.' beside 'yes', which would silently be values of their own."""
-    for code, level in enumerate(levels if len(levels) <= _MOST_CHECKED else ()):
-        if _SUBTOTAL.fullmatch(level):
-            problem = "looks like the label of a totals row. Delete such rows, or rename the value."
-        elif level.endswith(".") and level[:-1] in levels and len(levels) <= _FEW_LEVELS:
+    """Refuse 'yes.' beside 'yes', which would silently be a value of its own."""
+    for code, level in enumerate(levels if len(levels) <= _FEW_LEVELS else ()):
+        if level.endswith(".") and level[:-1] in levels:
             problem = f"differs from {level[:-1]!r} only by a full stop. Write them alike, or rename one."
-        else:
-            continue
-        raise CellError(np.argmax(values == code), problem)
+            raise CellError(np.argmax(values == code), problem)
 
 
 def _is_code(key: str) -> bool:
@@ -134,10 +134,17 @@ def _spellings(text: pl.Series, places: Ints, keep_case: bool) -> pl.DataFrame:
     others = text.filter(~missing)
     if (others == "+").any():
         missing &= text != "-"
-    if others.str.contains("^[A-Z]{2}$").all() and others.n_unique() > 2:  # Namibia, or North America
+    if (text == "NA").any() and _are_abbreviations(others.unique()):  # Namibia, or North America
         missing &= text != "NA"
     missing &= ~text.is_in(["Na", "Nan", "Nat"])  # sodium, and two names
     return frame.filter(~missing)
+
+
+def _are_abbreviations(levels: pl.Series) -> bool:
+    """Whether most levels are short codes in capitals, such as EU and APAC, and not just YES and NO."""
+    if len(levels) == 2:
+        return levels.str.contains(_CODE).all() and not (denies(*levels) or denies(*levels.reverse()))
+    return len(levels) > 2 and 2 * levels.str.contains(_CODE).sum() > len(levels)
 
 
 def _keys(text: pl.Series, keep_case: bool) -> pl.Series:

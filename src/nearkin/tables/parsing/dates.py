@@ -1,36 +1,52 @@
 """Cells to dates, as seconds since 1970. A time without a zone is taken as UTC."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Floats
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, first, is_missing, normalised
+from nearkin.tables.parsing.clock import CLOCK, OFFSET, ZONE, minutes_east, minutes_on_clock, part, zone_hours
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:length]: str(n) for n, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _YEAR = r"(?<year>[0-9]{4}|[0-9]{2})"
+_RECENT_YEAR = r"(?<year>(?:19|20)[0-9]{2})"
 _DAY = r"(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _NAME = r"(?<month>[a-z]{3,9})\.?"
-_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_TIME = (
-    r"(?:(?:t|,? +)(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:\.[0-9]+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:(?<zone_sign>[+-])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?"
-    r" ?(?:z|utc|[a-z]{2,3}t)?)?$"  # a zone's letters are ignored: IST is three different zones
-)
+_WEEKDAY = r"^\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = rf"(?:(?:[t:_]|,? (?:at )?){CLOCK}{ZONE})?\]?$"
 _FORMS = (
     r"(?<year>[0-9]{4})[-/.年] ?(?<month>[0-9]{1,2})[-/.月] ?(?<day>[0-9]{1,2})[.日]?",
-    r"(?<year>(?:19|20)[0-9]{2})(?<month>[0-9]{2})(?<day>[0-9]{2})(?:\.0)?",
+    rf"{_RECENT_YEAR}(?<month>[0-9]{{2}})(?<day>[0-9]{{2}})(?:\.0)?",
     rf"{_DAY}\.?[- /]?{_NAME},?[- /]?{_YEAR}",
-    rf"{_NAME} {_DAY},? {_YEAR}",
-    r"(?<year>(?:19|20)[0-9]{2})-(?<month>[0-9]{2})(?<day>)",
-    rf"{_NAME}[- ](?<year>[0-9]{{4}})(?<day>)",
+    rf"{_NAME}[- /]{_DAY},?[- /]{_YEAR}",
+    rf"{_RECENT_YEAR}[- /]{_NAME}(?:[- /]{_DAY})?",
+    rf"{_RECENT_YEAR}[-/m](?<month>[0-9]{{2}})(?<day>)",
+    rf"(?<month>[0-9]{{1,2}})[-/]{_RECENT_YEAR}(?<day>)",
+    rf"{_NAME},?[- /]?(?<year>[0-9]{{4}})(?<day>)",
 )
 _EITHER_ORDER = rf"(?<day>[0-9]{{1,2}})[-/.] ?(?<month>[0-9]{{1,2}})[-/.] ?{_YEAR}"
+_REWRITTEN = (
+    (r"\s\s+", " "),
+    (r"^(.*[a-z] [0-9]{1,2}) ([0-9]{1,2}:[0-9]{2}.*) ([0-9]{4})$", "$1 $3 $2"),  # Jan 13 09:30:00 2001
+    (r"^([0-9]{8}[t_ ])([0-9]{2})([0-9]{2})([0-9]{2})", "$1$2:$3:$4"),  # 20010113T093000
+)
 _VERSION = r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}$"  # 1.2.10 is no date
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?)?")
+_LATEST_MIDDLE_YEAR = 2040  # tables tell of the past, with due dates at most a few decades ahead
+
+
+class DateStyle(NamedTuple):
+    """What a column's cells may leave open. None leaves it to the cells."""
+
+    order: str | None = None
+    first_year: int | None = None
+    """Two-digit years lie in the century that starts here."""
+    zones: tuple[str, ...] | None = None
 
 
 class Dates(NamedTuple):
@@ -38,6 +54,7 @@ class Dates(NamedTuple):
     strays: pl.Series  # the positions of the cells that are neither
     doubt: CellError | None = None  # to raise if the column proves to be dates
     order: str | None = None
+    zones: tuple[str, ...] = ()
 
 
 def seconds(moments: pl.Series) -> Floats:
@@ -46,35 +63,31 @@ def seconds(moments: pl.Series) -> Floats:
     return microseconds / 1e6
 
 
-def parse_dates(cells: pl.Series, order: str | None = None, usual_order: str | None = None) -> Dates:
-    """Read text as dates. The order of day and month is `order`, else the cells' own, else `usual_order`."""
+def century_around(earliest: float, latest: float) -> int:
+    """The first of the hundred years that are nearest to these moments, and include the latest."""
+    first_year, last_year = np.array([earliest, latest]).astype("M8[s]").astype("M8[Y]").astype(int) + 1970
+    return int(max((first_year + last_year) // 2 - 49, last_year - 99))
+
+
+def parse_dates(cells: pl.Series, order: str | None, usual: DateStyle, *, read_zones: bool = True) -> Dates:
+    """Read text as dates. The order of day and month is `order`, else the cells' own, else the `usual`."""
     if (values := _plain_iso(cells)) is not None:
-        return Dates(values, NO_STRAYS)
+        return Dates(values, NO_STRAYS, order=order)
     distinct, places = distinct_cells(cells)
     text = normalised(distinct).str.to_lowercase()
     values = np.full(len(text), np.nan)
-    unread = ~is_missing(text)
-    doubt = None
-    for form in (*_FORMS, _EITHER_ORDER):
-        pattern = _WEEKDAY + form + _TIME
-        matching = unread & text.str.contains(pattern) & ~text.str.contains(_VERSION)
-        if not matching.any():
-            continue
-        parts = text.filter(matching).str.extract_groups(pattern).struct.unnest()
-        positions = matching.arg_true()
-        if form is _EITHER_ORDER:
-            day, month = parts["day"].cast(pl.Int32), parts["month"].cast(pl.Int32)
-            order = order or _shown_order(day, month) or usual_order
-            if order is None and (day != month).any():
-                doubt = CellError(
-                    np.argmax(np.isin(places, positions.filter(day != month))),
-                    "may have the day or the month first. Pass --dates day-first or --dates month-first.",
-                )
-            if order == "month-first":
-                parts = parts.rename({"day": "month", "month": "day"})
-        values[positions.to_numpy()] = _assembled(parts)
-    strays = unread.to_numpy() & np.isnan(values)
-    return Dates(values[places], pl.Series(strays[places]).arg_true(), doubt, order)
+    doubts: list[tuple[pl.Series, str]] = []
+    zones: set[str] = set()
+    if found := list(_split(text)):
+        parts, order = _in_order(pl.concat(found, how="diagonal"), order, usual.order, doubts)
+        first_year = usual.first_year or _own_century(parts, doubts)
+        zones = set(parts["zone"].filter(parts["zone_sign"].is_null()).drop_nulls().unique())
+        zones |= {OFFSET} if parts["zone_sign"].count() else set()
+        hours = _known_zones(parts, zones, usual.zones, doubts) if read_zones else {}
+        values[parts["place"].to_numpy()] = _assembled(parts, first_year, hours)
+    strays = ~is_missing(text).to_numpy() & np.isnan(values)
+    doubt = next((CellError(np.argmax(np.isin(places, at)), why) for at, why in doubts if len(at)), None)
+    return Dates(values[places], pl.Series(strays[places]).arg_true(), doubt, order, tuple(sorted(zones)))
 
 
 def _plain_iso(cells: pl.Series) -> Floats | None:
@@ -87,29 +100,75 @@ def _plain_iso(cells: pl.Series) -> Floats | None:
     return seconds(moments) if moments.null_count() == cells.null_count() else None
 
 
-def _shown_order(day: pl.Series, month: pl.Series) -> str | None:
+def _split(text: pl.Series) -> Iterator[pl.DataFrame]:
+    """For each form, the groups of the texts that have it, with their `place`."""
+    for pattern, replacement in _REWRITTEN:
+        text = text.str.replace_all(pattern, replacement)
+    unread = text.str.contains("[0-9]") & ~text.str.contains(_VERSION)
+    for form in (_FORMS[0], _EITHER_ORDER, *_FORMS[1:]):  # the commonest first
+        pattern = _WEEKDAY + form + _TIME
+        if not unread.any():
+            return
+        if (matching := unread & text.str.contains(pattern)).any():
+            unread &= ~matching
+            parts = text.filter(matching).str.extract_groups(pattern).struct.unnest()
+            yield parts.with_columns(place=matching.arg_true(), either_order=form is _EITHER_ORDER)
+
+
+def _in_order(
+    parts: pl.DataFrame, order: str | None, usual: str | None, doubts: list[tuple[pl.Series, str]]
+) -> tuple[pl.DataFrame, str | None]:
+    """With day and month in their places, and the order that the cells were taken to have."""
+    either = parts.filter("either_order")
+    day, month = either["day"].cast(pl.Int32), either["month"].cast(pl.Int32)
     day_first, month_first = (day > 12).sum(), (month > 12).sum()
-    return (
-        None if day_first == month_first == 0 else "day-first" if day_first >= month_first else "month-first"
-    )
+    if order is None and (day_first or month_first):
+        order = "day-first" if day_first >= month_first else "month-first"
+    if order is None and len(either) and (order := usual) is None:
+        problem = "may have the day or the month first. Pass --dates day-first or --dates month-first."
+        doubts.append((either["place"].filter(day != month), problem))
+    swapped = pl.when(pl.col("either_order") & (order == "month-first"))
+    day_text, month_text = swapped.then("month").otherwise("day"), swapped.then("day").otherwise("month")
+    return parts.with_columns(day=day_text, month=month_text), order
 
 
-def _assembled(parts: pl.DataFrame) -> Floats:
+def _own_century(parts: pl.DataFrame, doubts: list[tuple[pl.Series, str]]) -> int:
+    """The century that keeps the years closest together: it starts after the longest run of unused ones."""
+    years: Ints = parts["year"].unique().cast(pl.Int64).sort().to_numpy()
+    if years[-1] >= 100:  # some are written in full
+        return int(np.median(years[years >= 100])) - 49
+    gaps = np.diff(years, prepend=years[-1] - 100)
+    longest = int(gaps.argmax())
+    if 2 * np.delete(gaps, longest).max(initial=0) > gaps[longest]:
+        problem = "has a two-digit year, and the other years do not show its century. Write four digits."
+        doubts.append((parts["place"], problem))
+    half_span = (100 - int(gaps[longest])) // 2
+    return _LATEST_MIDDLE_YEAR - half_span - (_LATEST_MIDDLE_YEAR - half_span - int(years[longest])) % 100
+
+
+def _known_zones(
+    parts: pl.DataFrame, zones: set[str], usual: tuple[str, ...] | None, doubts: list[tuple[pl.Series, str]]
+) -> dict[str, float]:
+    """New rows must agree with the clock that the stored ones were read by."""
+    before = () if usual is None else usual or ("utc",)
+    hours = zone_hours({*zones, *before})
+    problem = "has a time zone that cannot be compared with the others. Write zones as offsets: -08:00."
+    if any(hours.get(zone) != east for zone, east in zone_hours(before).items() if zone != OFFSET):
+        hours = {}
+        doubts.append((parts.filter(pl.col("zone_sign").is_not_null())["place"], problem))
+    unknown = pl.col("zone_sign").is_null() & ~pl.col("zone").is_in(list(hours))
+    doubts.append((parts.filter(unknown)["place"], problem))
+    return hours
+
+
+def _assembled(parts: pl.DataFrame, first_year: int, hours: dict[str, float]) -> Floats:
     """NaN for a day or an hour that does not exist."""
-
-    def number(name: str, absent: float = 0) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64, strict=False).fill_null(absent)
-
-    short_year = number("year") + pl.when(number("year") < 69).then(2000).otherwise(1900)
-    year = pl.when(pl.col("year").str.len_bytes() == 2).then(short_year).otherwise(number("year"))
-    day = number("day", 1).cast(pl.Int32)
+    short_year = first_year + (part("year") - first_year) % 100
+    year = pl.when(pl.col("year").str.len_bytes() == 2).then(short_year).otherwise(part("year"))
+    day = part("day", 1).cast(pl.Int32)
     written = pl.format("{}-{}-{}", year.cast(pl.Int32), pl.col("month").replace(_MONTH_NUMBERS), day)
     midnight = written.str.to_date("%Y-%m-%d", strict=False).dt.epoch("s")
-    twelve_hour = number("hour") % 12 + 12 * (pl.col("half") == "pm")
-    hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(twelve_hour)
-    east = pl.when(pl.col("zone_sign") == "-").then(-60).otherwise(60)
-    zone = east * (60 * number("zone_hour") + number("zone_minute"))
-    whole = midnight + 3600 * hour + 60 * number("minute") - zone
-    microseconds = 1e6 * whole + (1e6 * number("second")).round()
-    values: Floats = parts.select(pl.when(number("hour") <= 24).then(microseconds)).to_series().to_numpy()
+    whole = midnight + 60 * (minutes_on_clock() - minutes_east(hours))
+    microseconds = 1e6 * whole + (1e6 * part("second")).round()
+    values: Floats = parts.select(pl.when(part("hour") <= 24).then(microseconds)).to_series().to_numpy()
     return values / 1e6

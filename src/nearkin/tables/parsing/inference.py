@@ -1,50 +1,49 @@
-"""One column of cells to values: first to find its type, later by the type that was stored."""
+"""The type of a column, found from all its cells."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.tables.columns import RANGES, UNSEEN, Column, Kind
-from nearkin.tables.options import DEFAULTS, ReadOptions
+from nearkin.tables.columns import UNSEEN, Column, Kind
 from nearkin.tables.parsing.categories import check_case, check_levels, find_levels
-from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, log, trimmed, without
-from nearkin.tables.parsing.dates import Dates, parse_dates, seconds
-from nearkin.tables.parsing.numbers import Marks, Numbers, parse_numbers
+from nearkin.tables.parsing.cells import CellError, distinct_cells, log, without
+from nearkin.tables.parsing.clock import DAY
+from nearkin.tables.parsing.dates import Dates, century_around
+from nearkin.tables.parsing.numbers import Numbers, doubtful_marks
 from nearkin.tables.parsing.unfit import (
+    are_lettered_codes,
+    hardly_repeat,
     is_numeric_identifier,
+    is_padded,
     never_repeats,
     no_variety,
     text_kind,
     too_varied,
 )
+from nearkin.tables.parsing.values import Habits, accepted, parse, read_column
+
+__all__ = ["Habits", "infer_column", "read_column"]
 
 _GLANCE = 1000  # cells that are enough to see that a column is words
 _SAMPLE = 20_000
-_FEW_CELLS = 1000  # are quicker to look up one by one than to sort into distinct ones
 _BANDS = 20
 _DIGIT = r"\d"
 
 
-@dataclass
-class Habits:
-    """How one source writes its cells. All its batches share this, so that they are read alike."""
-
-    options: ReadOptions = DEFAULTS
-    marks: Marks = field(default_factory=Marks)
-    styles: dict[str, str | None] = field(default_factory=dict)  # by column, as earlier batches showed
-
-
 def infer_column(name: str, cells: pl.Series, kind: Kind | None, habits: Habits) -> tuple[Column, Floats]:
-    """The type and the values of a whole column."""
-    cells = without(cells, habits.options.missing)
+    """The type and the values of a whole column. The type keeps the options that hold for new files too."""
+    options = habits.options
+    cells = without(cells, options.missing)
     column, values = _typed(name, cells, kind, habits)
     if kind is None and column.kind == "number" and column.whole and _are_compact_dates(column, values):
         with suppress(CellError):
-            return _typed(name, cells, "date", habits)
-    return column, values
+            column, values = _typed(name, cells, "date", habits)
+    if options.decimal and column.kind == "number":
+        column = replace(column, decimal=options.decimal, explained_marks=doubtful_marks(cells))
+    return replace(column, missing_words=tuple(options.missing), real=tuple(options.real)), values
 
 
 def _are_compact_dates(column: Column, values: Floats) -> bool:
@@ -62,8 +61,8 @@ def _typed(name: str, cells: pl.Series, kind: Kind | None, habits: Habits) -> tu
     if kind is None:
         return _from_text(name, cells, habits)
     column = Column(name, kind)
-    parsed = _parse(column, cells, habits, find_unit=True)
-    values = _accepted(column, parsed)
+    parsed = parse(column, cells, habits, stored=False)
+    values = accepted(column, parsed)
     return _described(column, parsed), values
 
 
@@ -76,15 +75,17 @@ def _from_text(name: str, cells: pl.Series, habits: Habits) -> tuple[Column, Flo
         distinct = distinct_cells(cells)
         glance = _glance(distinct[0])
         has_digits = glance.str.contains(_DIGIT).any()
-    for column in (Column(name, "number"), Column(name, "date")):
+    for column in (Column(name, "number"), Column(name, "date"), Column(name, "time")):
         if not _shows_values(column, glance, has_digits, habits):
             continue
-        parsed = _parse(column, cells, habits, find_unit=True)
-        if _is_meant_as_values(cells, parsed):
-            values = _accepted(column, parsed, may_be_categories=True)
+        parsed = parse(column, cells, habits, stored=False)
+        if _is_meant_as_values(column, cells, parsed):
+            values = accepted(column, parsed, may_be_categories=True)
             described = _described(column, parsed)
-            if column.kind == "date" or not described.whole or not _zeros_matter(cells, values):
+            if column.kind != "number" or not described.whole or not is_padded(cells, values):
                 return described, values
+            if hardly_repeat(described.distinct, len(values) - described.missing):  # or padded amounts
+                return replace(described, unfit="identifier"), values
         mixed = mixed or 0 < len(parsed.strays) < int(np.count_nonzero(~np.isnan(parsed.values)))
     if distinct is None and never_repeats(cells):  # a million levels would be sorted only to be left out
         unfit = text_kind(glance.drop_nulls().to_list())
@@ -96,42 +97,6 @@ def _from_text(name: str, cells: pl.Series, habits: Habits) -> tuple[Column, Flo
     return column, values
 
 
-def read_column(column: Column, cells: pl.Series, habits: Habits) -> Floats:
-    """The values of new cells, by a stored type."""
-    cells = without(cells, habits.options.missing)
-    if column.kind == "category":
-        if len(cells) <= _FEW_CELLS:
-            return column.lookup.codes(cells if cells.dtype == pl.String else cells.cast(pl.String))
-        text, places = distinct_cells(cells)
-        return column.lookup.codes(text)[places]
-    if column.kind == "number" and column.distinct == 2 and cells.dtype == pl.String:
-        cells = cells.str.replace(r"(?i)^\s*true\s*$", "1").str.replace(r"(?i)^\s*false\s*$", "0")
-    return _accepted(column, _parse(column, cells, habits))
-
-
-def _parse(column: Column, cells: pl.Series, habits: Habits, find_unit: bool = False) -> Numbers | Dates:
-    earlier = habits.styles.get(column.name)
-    if column.kind == "date":
-        if cells.dtype in (pl.Date, pl.Datetime):
-            return Dates(seconds(cells), NO_STRAYS)
-        dates = parse_dates(cells.cast(pl.String), habits.options.dates or earlier, column.style)
-        habits.styles[column.name] = dates.order
-        return dates
-    if (dtype := cells.dtype).is_numeric() or dtype == pl.Boolean:
-        return Numbers((cells if dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy(), NO_STRAYS)
-
-    forced = habits.options.decimal
-    marks = Marks.of(mark) if (mark := forced or earlier) else habits.marks
-    if column.style == "." and marks.point_is_decimal is None:
-        marks = marks._replace(point_is_decimal=True)
-    if column.style == "," and marks.comma_is_decimal is None:
-        marks = marks._replace(comma_is_decimal=True)
-    unit = None if find_unit else column.unit
-    numbers = parse_numbers(cells.cast(pl.String), marks, forced=bool(forced), unit=unit)
-    habits.styles[column.name] = earlier or numbers.decimal
-    return numbers
-
-
 def _glance(cells: pl.Series) -> pl.Series:
     return cells if len(cells) < _GLANCE else cells[np.arange(0, len(cells), len(cells) // _GLANCE + 1)]
 
@@ -139,48 +104,26 @@ def _glance(cells: pl.Series) -> pl.Series:
 def _shows_values(column: Column, glance: pl.Series, has_digits: bool, habits: Habits) -> bool:
     if column.kind == "number" and glance.cast(pl.Float64, strict=False).count():
         return True
-    if not has_digits:
+    if not has_digits or (column.kind == "time" and not glance.str.contains("[:mM]").any()):
         return False
-    return not np.isnan(_parse(column, glance, replace(habits, styles={}), find_unit=True).values).all()
+    return not np.isnan(parse(column, glance, replace(habits, styles={}), stored=False).values).all()
 
 
-def _is_meant_as_values(cells: pl.Series, parsed: Numbers | Dates) -> bool:
+def _is_meant_as_values(column: Column, cells: pl.Series, parsed: Numbers | Dates) -> bool:
     """Whether the cells that did not parse are strays among values, and not a sign of categories."""
     read = ~np.isnan(parsed.values)
     if parsed.strays.is_empty() or not read.any():
         return bool(read.any())
-    if isinstance(parsed, Numbers) and parsed.unit.isalpha() and cells.n_unique() <= _BANDS:
-        return False  # "< 1 year", "2 years", "10+ years"
+    has_unit = column.kind == "time" or (isinstance(parsed, Numbers) and parsed.unit.isalpha())
+    if has_unit and cells.n_unique() <= _BANDS:
+        return False  # "< 1 year", "2 years", "10+ years"; or "09:00", "14:00", "closed"
+    if column.kind == "number" and are_lettered_codes(cells.gather(parsed.strays), parsed.values[read]):
+        return False
     has_fractions = isinstance(parsed, Numbers) and np.modf(parsed.values[read])[0].any()  # codes seldom do
     if read.sum() >= (1 if has_fractions else 9) * len(parsed.strays):
         return True
     words, values = cells.gather(parsed.strays).n_unique(), len(np.unique(parsed.values[read]))
     return values > words if words <= 5 else values >= 9 * words
-
-
-def _accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool = False) -> Floats:
-    if len(parsed.strays):
-        problem = f"is not a {column.kind}"
-        if isinstance(parsed, Dates) and parsed.order:
-            problem += f" written {parsed.order}"
-        if len(parsed.strays) > 1:
-            problem += f" (one of {len(parsed.strays):,} such cells)"
-        remedy = "Correct it, or name it with --missing."
-        if may_be_categories:
-            remedy += f" If the column holds categories, pass --categorical {column.name!r}."
-        if parsed.strays.to_list() == [0] and len(parsed.values) > 1:
-            remedy += " If this is a row of units, delete it; if of column names, pass --header."
-        raise CellError(parsed.strays[0], f"{problem}. {remedy}")
-    if parsed.doubt:
-        raise parsed.doubt
-    values = parsed.values
-    low, high = RANGES[column.kind]
-    if np.count_nonzero((values < low) | (values > high)):
-        raise CellError(
-            np.argmax((values < low) | (values > high)),
-            "is infinite or too large to measure distances with. Correct it, or name it with --missing.",
-        )
-    return values
 
 
 def _described(column: Column, parsed: Numbers | Dates) -> Column:
@@ -190,15 +133,19 @@ def _described(column: Column, parsed: Numbers | Dates) -> Column:
     ):
         different = _different(parsed.values)
     missing = int(np.count_nonzero(np.isnan(parsed.values)))
-    unfit, unit = no_variety(len(different), missing), ""
+    column = replace(
+        column, unfit=no_variety(len(different), missing), missing=missing, distinct=len(different)
+    )
     if isinstance(parsed, Dates):
-        whole, style = not (different % 86400).any(), parsed.order
-    else:
-        whole, unit = bool((different == np.rint(different)).all()), parsed.unit
-        style = parsed.decimal or (None if whole else ".")
-        if whole and is_numeric_identifier(column.name, different, parsed.values, missing):
-            unfit = "identifier"
-    return Column(column.name, column.kind, (), unfit, whole, missing, len(different), style=style, unit=unit)
+        first_year = century_around(different[0], different[-1]) if len(different) else column.first_year
+        whole = not (different % DAY).any()
+        return replace(column, whole=whole, style=parsed.order, first_year=first_year, zones=parsed.zones)
+    if column.kind == "time":
+        return column
+    whole = bool((different == np.rint(different)).all())
+    if whole and is_numeric_identifier(column.name, different, parsed.values, missing):
+        column = replace(column, unfit="identifier")
+    return replace(column, whole=whole, style=parsed.decimal or (None if whole else "."), unit=parsed.unit)
 
 
 def _different(values: Floats) -> Floats:
@@ -206,16 +153,6 @@ def _different(values: Floats) -> Floats:
     ordered = np.sort(values)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
-def _zeros_matter(cells: pl.Series, values: Floats) -> bool:
-    """Whether a few numbers are written with different leading zeros, as the codes 007, 07 and 7 are."""
-    if str(cells.last() or " ").startswith(" "):
-        cells = trimmed(cells)
-    if cells.str.starts_with("0").sum() <= np.count_nonzero(values == 0):
-        return False
-    digits = cells.filter(cells.str.contains("^[0-9]+$")).unique()
-    return digits.str.strip_chars_start("0").n_unique() < len(digits)
 
 
 def _category(

@@ -76,6 +76,12 @@ def file_marks(rows: Sequence[Sequence[str]], separator: str) -> Marks:
     return Marks.of(shown or ".") if shown or separator == "," else Marks()
 
 
+def doubtful_marks(cells: pl.Series) -> str:
+    """The marks that stand before three digits in some cell, and so could be of either kind."""
+    text = cells if cells.dtype == pl.String else pl.Series(dtype=pl.String)
+    return "".join(mark for mark in ".," if text.str.contains(rf"[0-9][{mark}][0-9]{{3}}\b").any())
+
+
 def _shown(point: pl.Series, comma: pl.Series) -> str | None:
     points, commas = (point & ~comma).any(), (comma & ~point).any()
     return None if points == commas else "." if points else ","
