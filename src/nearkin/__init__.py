@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr__`
-    from nearkin.api.fit import fit as fit
+    from nearkin.api.entry import fit as fit
     from nearkin.api.model import Model as Model
     from nearkin.api.model import load as load
     from nearkin.estimators.classifiers import KNeighborsClassifier as KNeighborsClassifier
     from nearkin.estimators.classifiers import RadiusNeighborsClassifier as RadiusNeighborsClassifier
-    from nearkin.estimators.density import KernelDensity as KernelDensity
-    from nearkin.estimators.density import KNeighborsDensity as KNeighborsDensity
+    from nearkin.estimators.densities import KernelDensity as KernelDensity
+    from nearkin.estimators.densities import KNeighborsDensity as KNeighborsDensity
     from nearkin.estimators.editing import condense as condense
     from nearkin.estimators.editing import wilson_edit as wilson_edit
     from nearkin.estimators.leave_one_out import leave_one_out_scores as leave_one_out_scores
@@ -35,7 +35,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Index": "search.index",
     "InputError": "runtime.errors",
-    "fit": "api.fit",
+    "fit": "api.entry",
     "Model": "api.model",
     "load": "api.model",
     "KNeighborsClassifier": "estimators.classifiers",
@@ -47,8 +47,8 @@ _HOMES = {
     "leave_one_out_scores": "estimators.leave_one_out",
     "LocalRegression": "estimators.smoothers",
     "BinnedRegression": "estimators.smoothers",
-    "KNeighborsDensity": "estimators.density",
-    "KernelDensity": "estimators.density",
+    "KNeighborsDensity": "estimators.densities",
+    "KernelDensity": "estimators.densities",
     "wilson_edit": "estimators.editing",
     "condense": "estimators.editing",
     "TableEncoder": "estimators.transformers",

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import nearkin
-from nearkin.model.plain import from_plain
+from nearkin.storage.plain import from_plain
 from tests.study.simulated import evaluation_of, findings_of, logistic, smooth, take
 
 

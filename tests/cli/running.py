@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from nearkin.cli import app
-from nearkin.cli.progress import progress_hidden
+from nearkin.cli.progress_display import progress_hidden
 from nearkin.runtime.cache import _announce_compilation
 
 

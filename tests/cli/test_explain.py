@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from nearkin.model.storage import save
+from nearkin.model.model_file import save
 from nearkin.report.explanation_text import explanation_text
 from tests.cli.running import run
 from tests.model.building import build, customers, explain

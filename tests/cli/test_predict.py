@@ -7,7 +7,7 @@ import time
 import polars as pl
 import pytest
 
-from nearkin.model.storage import save
+from nearkin.model.model_file import save
 from tests.cli.running import run
 from tests.model.building import build, customers, predict
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from nearkin import Index, InputError, KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsRegressor
 from nearkin.estimators import voters
-from tests.local import oracle
+from tests.predict import oracle
 
 WEIGHTS = ["uniform", "distance", *oracle.SHAPES]
 

@@ -5,8 +5,8 @@ import polars as pl
 
 from nearkin.model.cases import Cases, Schema
 from nearkin.model.predictor import Predictor
-from nearkin.model.settings import Settings
-from nearkin.space.fitting import fit_space
+from nearkin.predict.settings import Settings
+from nearkin.space.fitters import fit_space
 from nearkin.tables.reading import read_table
 
 INPUTS = ["age", "balance", "job", "joined"]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from nearkin.model.explanation import Explanation
-from nearkin.model.plain import from_plain
 from nearkin.space.space import METRICS
+from nearkin.storage.plain import from_plain
 from tests.model.building import INPUTS, build, customers, explain, predict
 
 

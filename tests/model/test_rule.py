@@ -3,7 +3,7 @@ import pytest
 
 from nearkin.model import rule as rule_module
 from nearkin.model.rule import Rule
-from nearkin.model.settings import Settings
+from nearkin.predict.settings import Settings
 
 
 def naive_answer(points, outcomes, weights, query, settings, left_out=-1):

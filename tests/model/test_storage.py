@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin import InputError
-from nearkin.model import container, storage
-from nearkin.model.storage import load, save
+from nearkin.model import model_file as storage
+from nearkin.model.model_file import load, save
 from nearkin.space.space import METRICS
+from nearkin.storage import container
 from tests.model.building import build, customers, explain, predict
 
 

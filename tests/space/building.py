@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.space.fitting import fit_space
+from nearkin.space.fitters import fit_space
 
 
 class Column(NamedTuple):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin import InputError
-from nearkin.space.folds import Structure, make_folds
+from nearkin.train.folds import Structure, make_folds
 
 
 @pytest.mark.parametrize("rows", [2, 3, 50, 9_000, 40_000])

@@ -5,9 +5,9 @@ import pytest
 
 from nearkin import InputError
 from nearkin.model.rule import Rule
-from nearkin.model.settings import Settings
-from nearkin.space.folds import Structure
-from nearkin.study.choosing.choice import choose
+from nearkin.predict.settings import Settings
+from nearkin.train.folds import Structure
+from nearkin.train.selection import choose
 from tests.space.building import columns_of
 
 
@@ -101,7 +101,7 @@ def test_a_clearly_better_metric_is_chosen(rng):
 
 
 def test_a_table_too_large_to_encode_gets_the_learned_metric(rng, monkeypatch):
-    monkeypatch.setattr("nearkin.study.choosing.choice._MOST_ENCODED_CELLS", 79)
+    monkeypatch.setattr("nearkin.train.selection._MOST_ENCODED_CELLS", 79)
     choice = chosen(*noisy_classes(rng, 40), metric="auto")
     assert [candidate.metric for candidate in choice.candidates] == ["learned"]
 

@@ -8,15 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearkin.model import explanation, storage
+from nearkin.model import explanation, model_file
 from nearkin.model.explaining import shortened
 from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
-from nearkin.model.plain import to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.forking import fork_safe
-from nearkin.runtime.settings import check_choice
 from nearkin.runtime.threads import limited_to
+from nearkin.storage.plain import to_plain
 from nearkin.study import results
 from nearkin.study.record import evaluation_of
 from nearkin.tables.options import HELP, ReadOptions
@@ -147,7 +147,7 @@ class Model:
     def save(self, path: FilePath) -> None:
         """Write the model to one file, which holds its training rows."""
         check_outputs([path], self._sources)
-        storage.save(self.predictor, Path(path))
+        model_file.save(self.predictor, Path(path))
 
     def report(self, path: FilePath) -> None:
         """Write the report of `evaluation`."""
@@ -169,4 +169,4 @@ class Model:
 
 def load(path: FilePath, *, backend: str = "auto", jobs: int | None = None) -> Model:
     """Read a saved model. Loading runs no code from the file."""
-    return Model(storage.load(Path(path), backend=backend, n_jobs=jobs))
+    return Model(model_file.load(Path(path), backend=backend, n_jobs=jobs))

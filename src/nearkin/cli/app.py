@@ -12,10 +12,10 @@ import typer
 
 from nearkin import __version__
 from nearkin.cli.options import with_reading_options
-from nearkin.cli.progress import progress_shown
+from nearkin.cli.progress_display import progress_shown
 from nearkin.cli.signals import SIGNALLED, unwind_on_signals
 from nearkin.cli.terminal import messages_shown, say
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, shell_terms
 
 # Command NAME is the function NAME of the module cli/NAME.py, which is imported only to run it.
 _COMMANDS = {
@@ -51,6 +51,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         command = typer.main.get_command(_application(arguments))
         with (
+            shell_terms(),
             messages_shown(),
             progress_shown(),
             command.make_context("nearkin", list(arguments) or ["--help"]) as context,

@@ -49,7 +49,7 @@ def density(
     """
     import numpy as np
 
-    from nearkin.smoothing.density import CountDensity, KernelSum, grid_near
+    from nearkin.smoothing.kernel_density import CountDensity, KernelSum, grid_near
     from nearkin.tables.reading import read_table
     from nearkin.tables.writing import write_table
 

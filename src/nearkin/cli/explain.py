@@ -32,7 +32,7 @@ def explain(
     Their weights reproduce the prediction exactly.
     """
     from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
-    from nearkin.model.storage import load
+    from nearkin.model.model_file import load
     from nearkin.report.explanation_text import explanation_text
     from nearkin.tables.reading import read_batches
 

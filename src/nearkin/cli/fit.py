@@ -81,7 +81,7 @@ def fit(
     The result is a verdict against a baseline, scores with intervals, and findings on what could make
     them misleading.
     """
-    from nearkin.api.fit import fit as fit_model
+    from nearkin.api.entry import fit as fit_model
 
     fitted = fit_model(
         data,

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from nearkin.cli.options import Backend, DataPath, Jobs, ModelPath, Output, Scheduler
-from nearkin.cli.progress import progress_hidden
+from nearkin.cli.progress_display import progress_hidden
 from nearkin.cli.terminal import say
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
@@ -27,7 +27,7 @@ def predict(
     The columns are the id, the prediction, its probabilities or 90% interval, and a note of any reason
     to doubt it.
     """
-    from nearkin.model.storage import load
+    from nearkin.model.model_file import load
     from nearkin.model.streaming import Tally, predict_file
 
     check_outputs([None if scheduler else output], [model, data])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice
 
 
 def parts_of(folder: str | os.PathLike[str]) -> list[Path]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from nearkin.cluster.connection import connect, results
 from nearkin.cluster.parts import parts_of
+from nearkin.model.model_file import load
 from nearkin.model.predictor import Predictor
-from nearkin.model.storage import load
 from nearkin.model.streaming import Tally, predict_file
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage

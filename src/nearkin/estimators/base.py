@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from nearkin.estimators.inputs import fits_unnamed, is_plain
+from nearkin.estimators.validation import fits_unnamed, is_plain
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.index import Index
 from nearkin.search.rows import on_host
 

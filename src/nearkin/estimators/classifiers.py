@@ -12,10 +12,10 @@ from sklearn.utils.validation import column_or_1d
 from nearkin.estimators.labels import classes_and_codes
 from nearkin.estimators.supervised import NearestSupervised, RadiusSupervised, Supervised
 from nearkin.estimators.voters import Table, Targets
-from nearkin.local.answers import vote
+from nearkin.predict.averages import vote
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice
 from nearkin.search.neighbours import Neighbours
 
 _NO_VOTES = -1

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_X_y
 
 from nearkin.estimators.labels import classes_and_codes
-from nearkin.local.editing import agreed_with, condensed
+from nearkin.predict.prototypes import agreed_with, condensed
 from nearkin.runtime.arrays import Bools, Floats, Ints
 
 

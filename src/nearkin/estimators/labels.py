@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.numerics.ordering import numbered
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 
@@ -27,9 +26,6 @@ def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tu
             ) from None
         classes = np.fromiter(code_of, object)
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int64, len(listed))
-    elif np.can_cast(labels.dtype, np.int64):
-        numbers, codes, _ = numbered(labels.astype(np.int64))
-        classes = numbers.astype(labels.dtype)
     else:
         classes, codes = np.unique(labels, return_inverse=True)
     for label in classes.tolist() if classes.dtype.kind in "fOM" else ():

@@ -10,9 +10,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import get_scorer
 
 from nearkin.estimators.supervised import NearestSupervised
+from nearkin.runtime.arguments import check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_count
 
 _DEFAULT_MOST_K = 50
 

@@ -10,10 +10,10 @@ from sklearn import get_config
 
 from nearkin.estimators.base import NeighboursBase
 from nearkin.estimators.voters import search
-from nearkin.local.rows import sort_by_row
+from nearkin.predict.listing import sort_by_row
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice, check_count
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import split_at
 from nearkin.search.neighbours import all_rows

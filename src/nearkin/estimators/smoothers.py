@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.estimators.inputs import checked_pairs, checked_queries
+from nearkin.estimators.validation import checked_pairs, checked_queries
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.errors import InputError
 from nearkin.smoothing.bins import Bins, best_bins

@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_array
 from nearkin.estimators.base import NeighboursBase
 from nearkin.estimators.queries import NearestQueries, RadiusQueries, check_enough_rows
 from nearkin.estimators.voters import Question, SomeVoters, Table, Targets, Voters, places_for
-from nearkin.local.answers import CANDIDATE_KS, average, sweep
-from nearkin.local.weights import KERNELS, Weighting, weigh
 from nearkin.numerics.sampling import at_most
+from nearkin.predict.averages import CANDIDATE_KS, average, sweep
+from nearkin.predict.weights import KERNELS, Weighting, weigh
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice
 from nearkin.search.index import checked_radii
 from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import on_host

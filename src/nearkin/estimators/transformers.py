@@ -16,18 +16,18 @@ from sklearn.base import (
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from nearkin.estimators.inputs import checked_queries, checked_rows
+from nearkin.estimators.validation import checked_queries, checked_rows
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.forking import fork_safe
-from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding
 from nearkin.space.features import Part
-from nearkin.space.fitting import fit_metric
-from nearkin.space.folds import Structure
+from nearkin.space.fitters import fit_metric
 from nearkin.space.training import Training
 from nearkin.tables.columns import Column
 from nearkin.tables.reading import read_table
+from nearkin.train.folds import Structure
 
 _MOST_NUMERIC_CLASSES = 20
 _input_names = OneToOneFeatureMixin.get_feature_names_out

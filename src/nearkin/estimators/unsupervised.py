@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from nearkin.estimators.queries import MODES, NearestQueries, RadiusQueries, check_enough_rows
-from nearkin.runtime.settings import check_choice
+from nearkin.runtime.arguments import check_choice
 
 
 class NearestNeighbors(NearestQueries, RadiusQueries):

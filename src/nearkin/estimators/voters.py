@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.local.outcomes import Outcomes
-from nearkin.local.spread import Ranked
+from nearkin.predict.spread import Ranked
+from nearkin.predict.totals import Outcomes
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks

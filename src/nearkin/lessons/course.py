@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
-from nearkin.runtime.settings import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

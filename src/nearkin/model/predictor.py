@@ -12,8 +12,8 @@ from nearkin.model.explaining import Explainer, Queries
 from nearkin.model.explanation import MOST_LISTED, Explanation
 from nearkin.model.notes import Doubts
 from nearkin.model.rule import Answers, Rule
-from nearkin.model.settings import Settings
 from nearkin.model.shifts import Bins, ShiftWatch, stored_bins
+from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError

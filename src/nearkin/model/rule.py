@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.local.answers import average, sweep, vote
-from nearkin.local.linear import linear_weights
-from nearkin.local.outcomes import Outcomes
-from nearkin.local.rows import row_weights
-from nearkin.local.ties import cut
-from nearkin.local.weights import Weighting, closeness, weigh
-from nearkin.model.settings import Settings
 from nearkin.numerics.moments import relative_weights
+from nearkin.predict.averages import average, sweep, vote
+from nearkin.predict.listing import row_weights
+from nearkin.predict.planes import linear_weights
+from nearkin.predict.settings import Settings
+from nearkin.predict.ties import cut
+from nearkin.predict.totals import Outcomes
+from nearkin.predict.weights import Weighting, closeness, weigh
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE, Neighbours

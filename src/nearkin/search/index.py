@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice, check_count
 from nearkin.runtime.threads import limited_to
 from nearkin.search.backend import Found, Wanted
 from nearkin.search.copies import Copies

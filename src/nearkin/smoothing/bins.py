@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.numerics.ordering import count_at_most, middle_value, numbered
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.neighbours import TIE
 from nearkin.smoothing.polynomial import monomials, solve, term_counts
 from nearkin.smoothing.sizes import growing

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.local.linear import equal_lengths
-from nearkin.local.ties import reach, shares
-from nearkin.local.weights import KERNELS
+from nearkin.predict.planes import equal_lengths
+from nearkin.predict.ties import reach, shares
+from nearkin.predict.weights import KERNELS
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.threads import map_chunks

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nearkin.local.weights import KERNELS
+from nearkin.predict.weights import KERNELS
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index

@@ -5,12 +5,12 @@ from math import isqrt
 
 import numpy as np
 
-from nearkin.local.weights import KERNELS
 from nearkin.numerics.ordering import middle_value
+from nearkin.predict.weights import KERNELS
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
-from nearkin.runtime.settings import check_choice, check_count
 from nearkin.search.index import check_k
 from nearkin.smoothing.extent import Extent
 from nearkin.smoothing.fits import Fits, Shape, local_fits

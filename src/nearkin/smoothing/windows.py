@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numba import types
 
-from nearkin.local.weights import KERNELS
+from nearkin.predict.weights import KERNELS
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.kernels import lean_kernel, step, subroutine
 from nearkin.runtime.vectors import Memory, Value, Variable, floats, loop, primitive

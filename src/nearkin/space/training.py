@@ -9,12 +9,12 @@ import numpy as np
 
 from nearkin.numerics.moments import Extremes, extremes, relative_weights
 from nearkin.numerics.sampling import at_most
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice
 from nearkin.space.encoding import Encoding, fit_encoding
 from nearkin.space.features import Features, TypedColumn, fit_features
-from nearkin.space.folds import Fold, Structure, make_folds
+from nearkin.train.folds import Fold, Structure, make_folds
 
 
 @dataclass(frozen=True)

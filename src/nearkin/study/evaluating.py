@@ -9,21 +9,21 @@ import numpy as np
 
 from nearkin.model.cases import Schema
 from nearkin.model.predictor import Predictor
-from nearkin.model.settings import Settings
 from nearkin.numerics.hashing import row_hashes
+from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, percent, quoted
-from nearkin.study.problem.sample import Sample, Skipped, account_for, read_sample
 from nearkin.study.record import Scoring, contract_of, scoring_of
 from nearkin.study.results import Contract, Evaluation, Finding, Rows
 from nearkin.study.scoring import figure_data
 from nearkin.study.scoring.scores import Scored, constant_answer, score
 from nearkin.study.scoring.trying import tried_on
 from nearkin.study.scoring.verdict import judge, no_better
-from nearkin.study.splitting.copies import sets_of_copies
 from nearkin.tables.table import Table
+from nearkin.train.duplicates import sets_of_copies
+from nearkin.train.sample import Sample, Skipped, account_for, read_sample
 
 _FEWEST_FRESH = 0.05
 _GRAVEST_FIRST = ("unseen-label", "dominant-input", "linked-rows", "drift", "copies", "shifted-input")

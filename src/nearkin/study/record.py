@@ -5,11 +5,11 @@ from functools import reduce
 from operator import getitem
 from typing import TypeVar
 
-from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError
-from nearkin.study.problem.target import Target
+from nearkin.storage.plain import from_plain, to_plain
 from nearkin.study.results import Contract, Evaluation
+from nearkin.train.target import Target
 
 T = TypeVar("T")
 

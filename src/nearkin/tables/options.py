@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nearkin.runtime.arguments import as_names
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.runtime.settings import as_names
 
 HELP = {
     "sheet": "The workbook's sheet. Default: the first that holds a table.",

@@ -8,7 +8,7 @@ import triton
 from torch import float16, float32, float64, int8, int64
 from triton.backends.compiler import GPUTarget
 
-from nearkin.search.gpu import kernels
+from nearkin.search.gpu import triton_kernels as kernels
 
 
 def compiled(capability, widths):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from nearkin.search.gpu import kernels
+from nearkin.search.gpu import triton_kernels as kernels
 from nearkin.search.gpu.bound import Bound, Frame, norms
-from nearkin.search.gpu.kernels import GROUP, RUN, THREADS
 from nearkin.search.gpu.pairs import Pairs, Request, widened
+from nearkin.search.gpu.triton_kernels import GROUP, RUN, THREADS
 
 _SAMPLE = 1024
 

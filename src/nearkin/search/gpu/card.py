@@ -16,8 +16,8 @@ from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Form, Found, Wanted, joined
 from nearkin.search.gpu.block import Block
-from nearkin.search.gpu.kernels import GROUP, padded_width
 from nearkin.search.gpu.pairs import Pairs, Request, merged
+from nearkin.search.gpu.triton_kernels import GROUP, padded_width
 from nearkin.search.neighbours import TIE
 from nearkin.search.norms import EUCLIDEAN
 from nearkin.search.ranking import rank, reach_of

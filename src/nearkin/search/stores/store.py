@@ -31,7 +31,7 @@ def open_store(
         backend = "gpu"
     if metric in NAMES and not is_sparse(X):
         if backend == "gpu":
-            from nearkin.search.gpu.store import GpuStore
+            from nearkin.search.gpu.card_store import GpuStore
 
             return GpuStore(X, metric, parameters, n_jobs)
         return DenseStore(X, metric, parameters, backend, split, n_jobs)

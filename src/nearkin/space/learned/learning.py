@@ -12,12 +12,12 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.progress import reporter
 from nearkin.runtime.threads import map_chunks
-from nearkin.space.folds import Fold
 from nearkin.space.information import mutual_information
 from nearkin.space.learned.learner import Examples, Learner
 from nearkin.space.learned.network import Ensemble, Network
 from nearkin.space.learned.shapes import CHANNELS, Layout, fit_curves
 from nearkin.space.training import Training
+from nearkin.train.folds import Fold
 
 T = TypeVar("T")
 

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.model.cases import Schema
-from nearkin.numerics.ordering import count_at_most
 from nearkin.numerics.sampling import at_most
+from nearkin.numerics.uncertainty import Design, Estimate
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Finding, Importance
 from nearkin.study.scoring.scores import Scored, area_under_roc, auc, unexplained_share
-from nearkin.study.scoring.uncertainty import Design, Estimate
 from nearkin.tables.columns import Column
+from nearkin.train.sample import Sample
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
@@ -60,7 +59,7 @@ def _bins(column: Column, values: Floats, steps: int) -> Ints:
         return np.where(values >= 0, values + 1, 0).astype(np.int64)
     known = np.sort(values[~np.isnan(values)])
     edges = np.unique(known[:: max(1, len(known) // steps)])
-    places = count_at_most(edges, values)
+    places = np.where(np.isnan(values), 0, edges.searchsorted(values, "right"))
     # A value that fills a whole step, such as 0 among amounts, has a bin of its own.
     repeats = known.searchsorted(edges, "right") - known.searchsorted(edges)
     common = np.append(np.nan, np.where(repeats > isqrt(len(values)), edges, np.nan))

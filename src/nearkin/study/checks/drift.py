@@ -8,19 +8,19 @@ import numpy as np
 from numpy.random import Generator
 
 from nearkin.model.predictor import Predictor
-from nearkin.model.settings import Settings
 from nearkin.numerics.sampling import at_most
+from nearkin.numerics.uncertainty import Design
+from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.words import number, percent, quoted
-from nearkin.space.fitting import fit_space
-from nearkin.study.problem.counters import sorted_by_outcome
-from nearkin.study.problem.sample import Sample
+from nearkin.space.fitters import fit_space
 from nearkin.study.results import Finding
 from nearkin.study.scoring.scores import Scored, constant_answer
 from nearkin.study.scoring.trying import as_cases, tried_on
-from nearkin.study.scoring.uncertainty import Design
 from nearkin.study.splitting.splits import at_random, latest
 from nearkin.tables.columns import Column
+from nearkin.train.counters import sorted_by_outcome
+from nearkin.train.sample import Sample
 
 _LATEST = 0.2
 _FEWEST_ROWS = 100

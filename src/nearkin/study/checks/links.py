@@ -9,16 +9,16 @@ from numpy.random import Generator
 
 from nearkin.model.cases import Schema
 from nearkin.numerics.sampling import at_most
+from nearkin.numerics.uncertainty import Design
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, number, percent
 from nearkin.search.index import Index
-from nearkin.space.fitting import fit_space
-from nearkin.study.problem.sample import Sample
+from nearkin.space.fitters import fit_space
 from nearkin.study.results import Finding
-from nearkin.study.scoring.uncertainty import Design
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.table import Table
+from nearkin.train.sample import Sample
 
 _MOST_ROWS = 3000
 _MOST_TYPED = 30

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from nearkin.numerics.uncertainty import wilson
 from nearkin.runtime.arrays import Floats
 from nearkin.study.results import Calibration, Lift, Residuals, Roc
 from nearkin.study.scoring.scores import Scored, area_under_roc, totals_by_score
-from nearkin.study.scoring.uncertainty import wilson
 
 _MOST_POINTS = 150
 _MOST_CURVES = 10

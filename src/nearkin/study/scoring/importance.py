@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
-from nearkin.local.linear import plane_cost
 from nearkin.model.predictor import Predictor
+from nearkin.predict.planes import plane_cost
 from nearkin.runtime.arrays import Floats
-from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Importance
 from nearkin.study.scoring.scores import Scored
 from nearkin.study.scoring.trying import tried_on
+from nearkin.train.sample import Sample
 
 _MOST_SHUFFLED = 30
 _QUERIES = 16_000  # for all inputs together

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.numerics.uncertainty import Design, Estimate, wilson
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.study.results import Scores
-from nearkin.study.rowwise import Outcomes, Rowwise
-from nearkin.study.scoring.uncertainty import Design, Estimate, wilson
+from nearkin.train.rowwise import Outcomes, Rowwise
 
 Costs = tuple[float, float]
 """The cost of a false positive and of a false negative."""

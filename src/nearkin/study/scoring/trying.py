@@ -2,8 +2,8 @@
 
 from nearkin.model.cases import Cases
 from nearkin.model.predictor import Predictor
-from nearkin.study.problem.sample import Sample
 from nearkin.study.scoring.scores import Scored
+from nearkin.train.sample import Sample
 
 
 def as_cases(sample: Sample, ids: list[str] | None = None) -> Cases:

@@ -6,11 +6,11 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtr
 
+from nearkin.numerics.uncertainty import Design
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.words import counted, number, percent, shorten
 from nearkin.study.results import Finding, Interval, Scores, Verdict
 from nearkin.study.scoring.scores import Costs, Scored
-from nearkin.study.scoring.uncertainty import Design
 
 _LEVEL = 0.025  # one side of a 95% interval
 _ENOUGH_UNITS, _ENOUGH_RARE = 30, 10

@@ -12,12 +12,12 @@ from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, quoted
-from nearkin.study.problem.request import Request
-from nearkin.study.problem.sample import Sample
-from nearkin.study.problem.target import Target
 from nearkin.study.results import Finding
-from nearkin.study.splitting.copies import sets_of_copies
 from nearkin.study.splitting.splits import at_random, latest, latest_by_group
+from nearkin.train.duplicates import sets_of_copies
+from nearkin.train.request import Request
+from nearkin.train.sample import Sample
+from nearkin.train.target import Target
 
 _WIDEST = 1e60
 _ENOUGH_ROWS, _ENOUGH_UNCOMMON = 50_000, 2000

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from sklearn.base import BaseEstimator, DensityMixin
 
-from nearkin.estimators.inputs import checked_queries, checked_rows
+from nearkin.estimators.validation import checked_queries, checked_rows
 from nearkin.runtime.arrays import Floats
-from nearkin.smoothing.density import CountDensity, KernelSum
+from nearkin.smoothing.kernel_density import CountDensity, KernelSum
 
 
 class _Density(DensityMixin, BaseEstimator):  # type: ignore[misc]

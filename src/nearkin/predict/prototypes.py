@@ -4,8 +4,8 @@ from itertools import count
 
 import numpy as np
 
-from nearkin.local.answers import sweep, vote
-from nearkin.local.outcomes import Outcomes
+from nearkin.predict.averages import sweep, vote
+from nearkin.predict.totals import Outcomes
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k

@@ -12,7 +12,7 @@ from scipy.spatial import Voronoi
 from nearkin.estimators.classifiers import KNeighborsClassifier
 from nearkin.plots.plane import draw_rows, finish, open_panel, plane_of, tints
 from nearkin.report.style import INK
-from nearkin.runtime.settings import check_choice, check_count
+from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.search.norms import EUCLIDEAN
 from nearkin.search.tree.walk import SPLITS, Tree
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.words import number
-from nearkin.study.choosing.choice import Choice
-from nearkin.study.problem.sample import Sample
 from nearkin.study.results import Contradiction, Example
 from nearkin.study.scoring.scores import Scored
 from nearkin.tables.table import Table
+from nearkin.train.sample import Sample
+from nearkin.train.selection import Choice
 
 _MOST_CONTRADICTIONS = 10
 _NEIGHBOURS_SHOWN = 5

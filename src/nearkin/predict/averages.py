@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.local.outcomes import Outcomes
-from nearkin.local.ties import Cuts, cut, uncut
-from nearkin.local.weights import UNIFORM, Weighting, closeness
+from nearkin.predict.ties import Cuts, cut, uncut
+from nearkin.predict.totals import Outcomes
+from nearkin.predict.weights import UNIFORM, Weighting, closeness
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step
 from nearkin.search.neighbours import TIE, Neighbours

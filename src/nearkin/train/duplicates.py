@@ -13,7 +13,7 @@ import numpy as np
 from nearkin.numerics.hashing import Hashes, cell_hashes, row_hashes
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats, Ints
-from nearkin.study.rowwise import Outcomes
+from nearkin.train.rowwise import Outcomes
 
 _FEWEST_SETS = 3
 _LEAST_SHARE = 0.002  # fewer copies than this cannot move a score

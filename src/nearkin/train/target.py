@@ -9,10 +9,10 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.study.problem.request import Request
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.parsing.negation import denies
 from nearkin.tables.table import Table
+from nearkin.train.request import Request
 
 MOST_NUMBERED_CLASSES = 10
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from nearkin import Index, InputError
-from nearkin.local.answers import average, sweep, vote
-from nearkin.local.outcomes import Outcomes
-from nearkin.local.rows import row_weights
-from nearkin.local.spread import Ranked, quantiles, spread
-from nearkin.local.weights import WEIGHTINGS, Weighting, weigh
-from tests.local import oracle
+from nearkin.predict.averages import average, sweep, vote
+from nearkin.predict.listing import row_weights
+from nearkin.predict.spread import Ranked, quantiles, spread
+from nearkin.predict.totals import Outcomes
+from nearkin.predict.weights import WEIGHTINGS, Weighting, weigh
+from tests.predict import oracle
 
 KS = [1, 2, 3, 7, 8, 20, 59]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.local.ties import reach, shares
+from nearkin.predict.ties import reach, shares
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.search.neighbours import Neighbours

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from nearkin import Index
-from nearkin.local.spread import Ranked, quantiles, spread
-from nearkin.local.weights import Weighting, weigh
-from tests.local import oracle
+from nearkin.predict.spread import Ranked, quantiles, spread
+from nearkin.predict.weights import Weighting, weigh
+from tests.predict import oracle
 
 LEVELS = np.array([0.7, 0, 0.1, 0.25, 0.5, 0.5, 1])
 

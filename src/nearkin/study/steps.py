@@ -10,25 +10,25 @@ from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
-from nearkin.space.folds import Structure
 from nearkin.study.checks.dominance import dominant_inputs, strengths_alone
 from nearkin.study.checks.drift import drift
 from nearkin.study.checks.geometry import distance_findings
 from nearkin.study.checks.links import linked_rows, lone_group, shared_groups
-from nearkin.study.choosing.choice import Choice, choose
 from nearkin.study.evaluating import Observed, assess, read_labelled, shifts, with_copies
-from nearkin.study.problem.contract import Declared, declare
-from nearkin.study.problem.counters import predicts
-from nearkin.study.problem.request import Request
-from nearkin.study.problem.sample import Sample, account_for, read_sample
-from nearkin.study.problem.target import Target, read_target
 from nearkin.study.record import Scoring, with_record
 from nearkin.study.results import Finding, Rows
-from nearkin.study.scoring import exhibits
+from nearkin.study.scoring import examples
 from nearkin.study.scoring.importance import importance
 from nearkin.study.scoring.trying import as_cases, tried_on
 from nearkin.study.splitting.holdout import describe, divide, division_findings, grouped
 from nearkin.tables.table import Table
+from nearkin.train.counters import predicts
+from nearkin.train.folds import Structure
+from nearkin.train.request import Request
+from nearkin.train.roles import Declared, declare
+from nearkin.train.sample import Sample, account_for, read_sample
+from nearkin.train.selection import Choice, choose
+from nearkin.train.target import Target, read_target
 
 
 def study(table: Table, request: Request, holdout_table: Table | None = None) -> Predictor:
@@ -100,8 +100,8 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
         k_curve=choice.curve,
         candidates=choice.candidates,
         importance=importances,
-        contradictions=exhibits.contradictions(trained, choice),
-        examples=exhibits.examples(trained, scored_table, unseen, scored),
+        contradictions=examples.contradictions(trained, choice),
+        examples=examples.examples(trained, scored_table, unseen, scored),
     )
     return with_record(replace(trained, cases=as_cases(sample, ids)), scoring, evaluation)
 

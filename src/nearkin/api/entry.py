@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from nearkin.api.model import FilePath, Model
+from nearkin.runtime.arguments import as_names
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.progress import stage
-from nearkin.runtime.settings import as_names
 from nearkin.runtime.threads import limited_to
-from nearkin.study.fitting import study
-from nearkin.study.problem.request import Request, as_column_weights, as_costs, as_k, as_share
+from nearkin.study.steps import study
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table
+from nearkin.train.request import Request, as_column_weights, as_costs, as_k, as_share
 
 Name = str | int
 Names = Name | Iterable[Name] | None

@@ -8,12 +8,12 @@ import numpy as np
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, quoted
-from nearkin.study.problem.target import Target
 from nearkin.study.results import Finding
-from nearkin.study.rowwise import Outcomes, Rowwise
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.screening import refuse_fillers
 from nearkin.tables.table import Table
+from nearkin.train.rowwise import Outcomes, Rowwise
+from nearkin.train.target import Target
 
 _MOST_UNSEEN = 0.1  # beyond this share, new labels are another spelling, not a new class
 

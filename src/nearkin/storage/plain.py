@@ -28,7 +28,7 @@ def to_plain(value: Any) -> Any:
 def from_plain(kind: type[T], plain: Any) -> T:
     """The inverse of `to_plain`. Data that does not fit `kind` raises TypeError.
 
-    >>> from nearkin.model.settings import Settings
+    >>> from nearkin.predict.settings import Settings
     >>> from_plain(Settings, {"k": "five"})
     Traceback (most recent call last):
     TypeError: str where <class 'int'> belongs

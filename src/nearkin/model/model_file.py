@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from polars.exceptions import PolarsError
 
-from nearkin.local.weights import WEIGHTINGS
-from nearkin.model import container
 from nearkin.model.cases import Cases, Schema
-from nearkin.model.container import Arrays
-from nearkin.model.plain import from_plain, to_plain
 from nearkin.model.predictor import Predictor
-from nearkin.model.settings import Settings
+from nearkin.predict.settings import Settings
+from nearkin.predict.weights import WEIGHTINGS
 from nearkin.space.features import Features
 from nearkin.space.space import Space
+from nearkin.storage import container
+from nearkin.storage.container import Arrays
+from nearkin.storage.plain import from_plain, to_plain
 from nearkin.tables.columns import RANGES, UNSEEN, Column
 
 MOST_VALUES = 1 << 32

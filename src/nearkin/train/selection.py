@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.local.answers import CANDIDATE_KS
 from nearkin.model.rule import Rule
-from nearkin.model.settings import Settings
+from nearkin.numerics.uncertainty import Design
+from nearkin.predict.averages import CANDIDATE_KS
+from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.search.rows import HandedOver
 from nearkin.space.features import TypedColumn
-from nearkin.space.fitting import fit_metric
-from nearkin.space.folds import Structure
+from nearkin.space.fitters import fit_metric
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training import Training
-from nearkin.study.choosing.trial import Batch, Trial
 from nearkin.study.results import Candidate, KCurve
-from nearkin.study.scoring.uncertainty import Design
+from nearkin.train.folds import Structure
+from nearkin.train.tuning import Batch, Trial
 
 COVERAGE = 0.9
 _BATCH_QUERIES = 250

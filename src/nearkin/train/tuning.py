@@ -6,15 +6,15 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from nearkin.local.answers import vote
-from nearkin.local.linear import RIDGES, plane_cost
-from nearkin.local.weights import Weighting
 from nearkin.model.rule import Rule
-from nearkin.model.settings import Settings
+from nearkin.numerics.uncertainty import Design
+from nearkin.predict.averages import vote
+from nearkin.predict.planes import RIDGES, plane_cost
+from nearkin.predict.settings import Settings
+from nearkin.predict.weights import Weighting
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.neighbours import Neighbours
-from nearkin.study.scoring.uncertainty import Design
 
 T = TypeVar("T")
 

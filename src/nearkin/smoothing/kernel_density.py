@@ -5,12 +5,12 @@ from math import lgamma, log, pi
 
 import numpy as np
 
-from nearkin.local.ties import reach
-from nearkin.local.weights import KERNELS
 from nearkin.numerics.moments import moments
+from nearkin.predict.ties import reach
+from nearkin.predict.weights import KERNELS
+from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.settings import check_choice
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k
 from nearkin.smoothing.sites import Load, Sites

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.study.results import Interval
+
+Interval = list[float]
+"""The lower and upper end of a 95% interval."""
 
 _HAIR = 1e-12
 

@@ -8,7 +8,7 @@ from nearkin.numerics.moments import LEAST
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.information import mutual_information
-from nearkin.study.problem.sample import Sample
+from nearkin.train.sample import Sample
 
 _MOST_ROWS = 5000  # are enough to see any effect that neighbours could use
 _ROWS_FOR_EACH_INPUT = 10  # a line through more inputs would explain the noise too

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.numerics.whitening import whitening
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.progress import stage
 from nearkin.space.encoding import Encoding
 from nearkin.space.features import TypedColumn
-from nearkin.space.folds import Structure
 from nearkin.space.information import mutual_information
 from nearkin.space.learned.learning import learn
 from nearkin.space.learned.network import Ensemble
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training import Training
-from nearkin.space.whitening import whitening
+from nearkin.train.folds import Structure
 
 _INFORMATION_ROWS = 50_000
 _IMPORTANCE_ROWS = 2_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from nearkin.runtime.arguments import as_names, check_choice
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.runtime.settings import as_names, check_choice
 from nearkin.space.space import METRICS
 
 TASKS = ("classification", "regression")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import nearkin
-from nearkin.local.linear import RIDGES, linear_weights
+from nearkin.predict.planes import RIDGES, linear_weights
 
 
 def naive(points, query, weights, y, ridge):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, quoted
-from nearkin.study.problem.request import Request
-from nearkin.study.problem.target import MOST_NUMBERED_CLASSES, Target
 from nearkin.study.results import Contract, Finding, Input, LeftOut
 from nearkin.tables.columns import Column
 from nearkin.tables.parsing.unfit import is_named_as_identifier
 from nearkin.tables.screening import both_readings, fillers_of
 from nearkin.tables.table import Table
+from nearkin.train.request import Request
+from nearkin.train.target import MOST_NUMBERED_CLASSES, Target
 
 _MOST_FILLERS_NAMED = 3
 _UNFIT_FINDINGS = {

@@ -1,0 +1,1 @@
+"""Files on disk: the array container, plain data, and writes that are whole or not at all."""

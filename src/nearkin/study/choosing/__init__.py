@@ -1,1 +1,0 @@
-"""Choosing the metric and the settings, on training rows alone."""

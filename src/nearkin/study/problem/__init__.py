@@ -1,1 +1,0 @@
-"""What is to be predicted, from which columns and rows."""
