@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # for editors and type checkers, which do not run `__getattr_
     from nearkin.estimators.regressors import RadiusNeighborsRegressor as RadiusNeighborsRegressor
     from nearkin.estimators.smoothers import BinnedRegression as BinnedRegression
     from nearkin.estimators.smoothers import LocalRegression as LocalRegression
+    from nearkin.estimators.tables import TableClassifier as TableClassifier
+    from nearkin.estimators.tables import TableRegressor as TableRegressor
     from nearkin.estimators.transformers import LearnedMetric as LearnedMetric
     from nearkin.estimators.transformers import MutualInformationScaler as MutualInformationScaler
     from nearkin.estimators.transformers import TableEncoder as TableEncoder
@@ -51,6 +53,8 @@ _HOMES = {
     "KernelDensity": "estimators.densities",
     "wilson_edit": "estimators.editing",
     "condense": "estimators.editing",
+    "TableClassifier": "estimators.tables",
+    "TableRegressor": "estimators.tables",
     "TableEncoder": "estimators.transformers",
     "MutualInformationScaler": "estimators.transformers",
     "Whitener": "estimators.transformers",

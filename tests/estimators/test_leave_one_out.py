@@ -4,7 +4,7 @@ from sklearn import metrics, neighbors
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from nearkin import InputError, KNeighborsClassifier, KNeighborsRegressor, leave_one_out_scores
-from nearkin.predict.averages import CANDIDATE_KS
+from nearkin.train.tuning import CANDIDATE_KS
 
 KS = [1, 2, 5, 12]
 

@@ -16,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from nearkin import Index, InputError, KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsRegressor
-from nearkin.estimators import voters
+from nearkin.predict import neighbour_model
 from tests.predict import oracle
 
-WEIGHTS = ["uniform", "distance", *oracle.SHAPES]
+WEIGHTS = ["uniform", "distance", "exponential", *oracle.SHAPES]
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def grid(rng):
 @pytest.fixture
 def tiny_batches(monkeypatch):
     for name in ("_FIRST_BATCH_ENTRIES", "_BATCH_ENTRIES", "_PIECE_NUMBERS"):
-        monkeypatch.setattr(voters, name, 30 if "PIECE" in name else 100)
+        monkeypatch.setattr(neighbour_model, name, 30 if "PIECE" in name else 100)
 
 
 @pytest.mark.usefixtures("tiny_batches")
@@ -213,7 +213,8 @@ def test_no_table_library_is_needed():
 
 @pytest.mark.parametrize(("layout", "metric"), [(np.array, "hamming"), (csr_array, "euclidean")])
 def test_memory_stays_bounded_when_every_row_ties(layout, metric, monkeypatch, rng):
-    monkeypatch.setattr(voters, "_BATCH_ENTRIES", 2**12)
+    monkeypatch.setattr(neighbour_model, "_BATCH_ENTRIES", 2**12)
+    monkeypatch.setattr(neighbour_model, "_MOST_AT_ONCE", 2**15)
     angles, y, Q = rng.uniform(0, 6, 1000), rng.normal(size=1000), layout(np.zeros((2000, 2)))
     model = KNeighborsRegressor(metric=metric).fit(layout(np.c_[np.cos(angles), np.sin(angles)]), y)
     np.testing.assert_allclose(model.predict(Q), y.mean())

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from nearkin.model.cases import Cases, Schema
+from nearkin.model import explaining
 from nearkin.model.predictor import Predictor
+from nearkin.model.stored_rows import StoredRows
 from nearkin.predict.settings import Settings
-from nearkin.space.fitters import fit_space
 from nearkin.tables.reading import read_table
+from tests.space.building import fit_space
 
 INPUTS = ["age", "balance", "job", "joined"]
 
@@ -34,19 +35,19 @@ def customers(rows=300, seed=0):
 
 def build(frame, target, inputs=INPUTS, *, metric="standard", id=None, weights=None, **settings):
     table = read_table(frame)
-    schema = Schema(tuple(map(table.infer, inputs)), table.infer(target), id)
-    matrix, outcomes = table.matrix(schema.inputs), table.values(schema.target)
-    if schema.classes:
+    columns, target = tuple(map(table.infer, inputs)), table.infer(target)
+    matrix, outcomes = table.matrix(columns), table.values(target)
+    if target.levels:
         outcomes = outcomes.astype(np.int64)
-    space = fit_space(matrix, schema.inputs, metric, outcomes, n_classes=len(schema.classes))
+    space = fit_space(matrix, columns, metric, outcomes, n_classes=len(target.levels))
     ids = None if id is None else frame[id].to_list()
-    cases = Cases(matrix, outcomes, weights, np.arange(1, len(frame) + 1), ids)
-    return Predictor(schema, space, cases, Settings(**{"k": 5, **settings}))
+    stored = StoredRows(columns, space, matrix, np.arange(1, len(frame) + 1), id, ids)
+    return Predictor(stored, target, outcomes, weights, Settings(**{"k": 5, **settings}))
 
 
 def predict(predictor, frame):
-    return predictor.predict(read_table(frame, expect=predictor.schema.inputs))
+    return pl.concat(predictor.predict(read_table(frame, expect=predictor.stored.inputs)))
 
 
 def explain(predictor, frame, **options):
-    return predictor.explain(read_table(frame, expect=predictor.schema.inputs), **options)
+    return explaining.explain(predictor, read_table(frame, expect=predictor.stored.inputs), **options)

@@ -77,5 +77,5 @@ def test_a_blank_is_no_news_in_a_column_that_is_mostly_blank():
 def test_coordinates_made_in_pieces_change_nothing(monkeypatch, target):
     predictor, new = build(customers(), target, margin=1), customers(50, seed=1)
     whole = predict(predictor, new)
-    monkeypatch.setattr("nearkin.model.predictor._MOST_COORDINATES", 64)
+    monkeypatch.setattr("nearkin.model.predictor._MOST_NUMBERS", 64)
     assert predict(predictor, new).equals(whole)

@@ -12,9 +12,9 @@ def predictor():
 
 
 def warnings(predictor, *batches):
-    watch = predictor.watch_shifts()
+    watch = predictor.stored.watch_shifts()
     for batch in batches:
-        watch.see(read_table(batch).matrix(predictor.schema.inputs))
+        watch.see(read_table(batch).matrix(predictor.stored.inputs))
     return watch.warnings()
 
 

@@ -49,9 +49,9 @@ def test_loading_gives_identical_predictions_and_explanations(rng, path, metric,
 @given(st.lists(st.floats(allow_infinity=False) | st.integers(-(2**40), 2**40), min_size=1, max_size=20))
 def test_stored_values_come_back_exactly(path, values):
     predictor = build(customers(20), "spend")
-    predictor.cases.inputs[: len(values), 0] = values
+    predictor.stored.values[: len(values), 0] = values
     save(predictor, path)
-    np.testing.assert_array_equal(load(path).cases.inputs, predictor.cases.inputs)
+    np.testing.assert_array_equal(load(path).stored.values, predictor.stored.values)
 
 
 def test_only_the_columns_in_use_are_stored(path):
@@ -81,8 +81,8 @@ def test_foreign_files_are_named(path, content):
 
 
 def test_newer_longer_oversized_and_absent_files_are_named(path, sound):
-    with pytest.raises(InputError, match=r"newer format version 2.*Upgrade"):
-        loaded(path, sound[:12] + struct.pack("<I", 2) + sound[16:])
+    with pytest.raises(InputError, match=r"newer format version 3.*Upgrade"):
+        loaded(path, sound[:12] + struct.pack("<I", 3) + sound[16:])
     with pytest.raises(InputError, match="altered"):
         loaded(path, sound + b"\n")
     with pytest.raises(InputError, match="too large"):

@@ -2,17 +2,18 @@ import numpy as np
 import pytest
 
 from nearkin import Index
+from nearkin.predict.settings import Settings
 from nearkin.predict.spread import Ranked, quantiles, spread
-from nearkin.predict.weights import Weighting, weigh
+from nearkin.predict.weights import weigh
 from tests.predict import oracle
 
 LEVELS = np.array([0.7, 0, 0.1, 0.25, 0.5, 0.5, 1])
 
 
 def summaries(X, queries, values, k, weighting="uniform", masses=None):
-    index = Index(X)
+    index, masses = Index(X), np.ones(len(X)) if masses is None else masses
     neighbours, ranked = index.neighbours(queries, k), Ranked.of(index.copies, values, masses)
-    weights = weigh(neighbours, k, Weighting(weighting))
+    weights = weigh(neighbours, k, Settings(k, weighting))
     return spread(neighbours, weights, ranked), quantiles(neighbours, weights, ranked, LEVELS)
 
 

@@ -2,18 +2,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.space.fitters import fit_space
+from nearkin.runtime.threads import limited_to
+from nearkin.space.fitters import fit_metric
+from nearkin.space.training_rows import TrainingRows
+from nearkin.train.folds import make_folds
 
 
 class Column(NamedTuple):
     name: str
     kind: str = "number"
+    width: int = 1
 
 
 def columns_of(kinds):
     """Columns named a, b, c, ... from letters: n for a number, c for a category, d for a date."""
     names = {"n": "number", "c": "category", "d": "date"}
     return [Column(chr(ord("a") + at), names[kind]) for at, kind in enumerate(kinds)]
+
+
+def training_rows(matrix, columns, y=None, n_classes=0, seed=0, **options):
+    y = np.zeros(len(matrix)) if y is None else y
+    return TrainingRows(
+        matrix, columns, y, n_classes, folds=make_folds(y, None, None, seed), seed=seed, **options
+    )
+
+
+def fit_space(matrix, columns, metric="standard", y=None, n_jobs=None, **options):
+    with limited_to(n_jobs):
+        return fit_metric(training_rows(matrix, columns, y, **options), metric).space
+
+
+def importance(space):
+    return dict(zip(space.columns, space.shares.tolist(), strict=True))
 
 
 def fitted(matrix, metric="standard", y=None, kinds=None, **options):

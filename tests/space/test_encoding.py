@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from nearkin import InputError
-from tests.space.building import fitted
+from tests.space.building import Column, fit_space, fitted
 
 DAY = 86_400.0
 
@@ -86,3 +86,14 @@ def test_column_weights_multiply_squared_differences(rng):
 def test_bad_column_weights_are_refused(weights, message):
     with pytest.raises(InputError, match=message):
         fitted([[1, 5], [2, 5]], column_weights=weights)
+
+
+def test_a_wide_column_is_one_input_whose_block_keeps_its_geometry(rng):
+    vectors = rng.normal(size=(200, 3)) * [1, 10, 100]
+    matrix = np.c_[rng.integers(2, size=200), vectors, rng.normal(size=200) * 5]
+    space = fit_space(matrix, [Column("kind", "category"), Column("vector", width=3), Column("size")])
+    points, spread = space.coordinates(matrix), np.sqrt(vectors.var(axis=0).sum())
+    np.testing.assert_allclose(points[:, 2:5], (vectors - vectors.mean(axis=0)) / spread, atol=1e-12)
+    assert points[:, 5].std() == pytest.approx(1)
+    parts = space.contributions(matrix[:1], matrix)
+    np.testing.assert_allclose(parts[:, 1], np.square((vectors - vectors[0]) / spread).sum(axis=1))

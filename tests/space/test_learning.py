@@ -7,8 +7,7 @@ from nearkin.space.learned import learning
 from nearkin.space.learned.descent import Side, soft_neighbours
 from nearkin.space.learned.learner import Examples, Learner
 from nearkin.space.learned.shapes import Layout, fit_curves
-from nearkin.space.training import Training
-from tests.space.building import Column, columns_of, fitted
+from tests.space.building import Column, columns_of, fitted, importance, training_rows
 
 
 def neighbour_means(space, matrix, y, stored, k=15):
@@ -63,7 +62,7 @@ def test_the_seed_alone_settles_the_map(rng):
 def test_a_fold_is_judged_by_networks_that_never_saw_its_outcomes(rng, monkeypatch):
     monkeypatch.setattr(learning, "_step_count", lambda rows, features: 1)  # one look, so no stop to choose
     matrix, y = rng.normal(size=(80, 3)), rng.integers(2, size=80)
-    training = Training(matrix, columns_of("nnn"), y, 2)
+    training = training_rows(matrix, columns_of("nnn"), y, 2)
     queries = training.folds[0].queries
     before = learning.learn(training)[1]
     y[queries] = 1 - y[queries]
@@ -93,7 +92,7 @@ def test_a_very_wide_table_is_screened(rng, monkeypatch):
     monkeypatch.setattr(learning, "_MOST_FEATURES", 10)
     matrix = rng.normal(size=(150, 60))
     columns = [Column(str(number)) for number in range(60)]
-    whole, _ = learning.learn(Training(matrix, columns, (matrix[:, 59] > 0).astype(np.int64), 2))
+    whole, _ = learning.learn(training_rows(matrix, columns, (matrix[:, 59] > 0).astype(np.int64), 2))
     assert whole.influence(matrix).argmax() == 59
 
 
@@ -101,4 +100,4 @@ def test_row_weights_decide_whose_pattern_is_learned(rng):
     matrix, heavy = rng.normal(size=(600, 2)), np.arange(600) < 200
     y = (np.where(heavy, matrix[:, 0], matrix[:, 1]) > 0).astype(np.int64)
     space = fitted(matrix, "learned", y, n_classes=2, weights=np.where(heavy, 50.0, 1))
-    assert space.importance["a"] > 0.7
+    assert importance(space)["a"] > 0.7

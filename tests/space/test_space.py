@@ -5,7 +5,7 @@ import pytest
 
 from nearkin import InputError
 from nearkin.space.space import METRICS, Space
-from tests.space.building import fitted, mixed_table
+from tests.space.building import fitted, importance, mixed_table
 
 MATRIX, KINDS, Y = mixed_table(np.random.default_rng(0))
 
@@ -38,19 +38,19 @@ def test_contributions_sum_to_the_squared_distance(space):
 
 
 def test_importance_is_shared_among_the_columns_that_vary(space):
-    importance = space.importance
-    assert list(importance) == list("abcde")
-    assert sum(importance.values()) == pytest.approx(1)
-    assert min(importance.values()) == importance["e"] == 0
+    shares = importance(space)
+    assert list(shares) == list("abcde")
+    assert sum(shares.values()) == pytest.approx(1)
+    assert min(shares.values()) == shares["e"] == 0
     if space.metric in ("mutual-information", "learned"):
-        assert importance["a"] + importance["b"] > 0.8
+        assert shares["a"] + shares["b"] > 0.8
 
 
 def test_plain_data_gives_the_same_map(space):
     settings, arrays = space.to_plain()
     again = Space.from_plain(json.loads(json.dumps(settings)), arrays)
     assert np.array_equal(again.coordinates(MATRIX), space.coordinates(MATRIX))
-    assert again.importance == space.importance
+    assert importance(again) == importance(space)
 
 
 def test_damaged_plain_data_is_refused(space):

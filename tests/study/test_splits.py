@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearkin.study.splitting.splits import at_random, latest, latest_by_group
+from nearkin.study.splits import at_random, latest, latest_by_group
 
 seeds = st.integers(0, 10_000)
 

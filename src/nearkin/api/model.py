@@ -8,8 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from nearkin.model import explanation, model_file
-from nearkin.model.explaining import shortened
+from nearkin.model.explaining import explain, shortened
 from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
@@ -98,8 +100,8 @@ class Model:
     def __repr__(self) -> str:
         predictor = self.predictor
         return (
-            f"<nearkin.Model of {predictor.schema.target.name!r}: k={predictor.settings.k},"
-            f" {predictor.space.metric} metric, {len(predictor.cases):,} rows>"
+            f"<nearkin.Model of {predictor.target.name!r}: k={predictor.settings.k},"
+            f" {predictor.stored.space.metric} metric, {len(predictor.stored):,} rows>"
         )
 
     @cached_property
@@ -114,8 +116,8 @@ class Model:
         Warns when a whole column has shifted since training.
         """
         with self._reading(rows, reading) as table:
-            shifts = self.predictor.watch_shifts() if len(table) >= FEWEST_ROWS else None
-            predictions = self.predictor.predict(table, shifts)
+            shifts = self.predictor.stored.watch_shifts() if len(table) >= FEWEST_ROWS else None
+            predictions = pl.concat(self.predictor.predict(table, shifts), rechunk=False)
         for sentence in shifts.warnings() if shifts else ():
             warnings.warn(sentence, stacklevel=3)
         return like(predictions, rows)
@@ -129,7 +131,7 @@ class Model:
         """
         held, printed = (MOST_LISTED, LISTED_ON_SCREEN) if neighbours is None else (neighbours, neighbours)
         with self._reading(rows, reading) as table:
-            explained = self.predictor.explain(table, most=held)
+            explained = explain(self.predictor, table, most=held)
         return [Explanation.of(each, printed) for each in explained]
 
     @fork_safe
@@ -163,8 +165,8 @@ class Model:
         """The table. It is read, and worked on, within the model's number of threads."""
         for option in reading:
             check_choice("option", option, HELP)
-        with limited_to(self.predictor.n_jobs):
-            yield read_table(rows, ReadOptions(**reading), expect=self.predictor.schema.inputs)
+        with limited_to(self.predictor.stored.n_jobs):
+            yield read_table(rows, ReadOptions(**reading), expect=self.predictor.stored.inputs)
 
 
 def load(path: FilePath, *, backend: str = "auto", jobs: int | None = None) -> Model:

@@ -31,6 +31,7 @@ def explain(
 
     Their weights reproduce the prediction exactly.
     """
+    from nearkin.model import explaining
     from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
     from nearkin.model.model_file import load
     from nearkin.report.explanation_text import explanation_text
@@ -42,9 +43,11 @@ def explain(
     if neighbours is None:
         neighbours = MOST_LISTED if as_json else LISTED_ON_SCREEN
     passed = 0
-    for batch in read_batches(data, reading, expect=predictor.schema.inputs):
+    for batch in read_batches(data, reading, expect=predictor.stored.inputs):
         if row <= passed + len(batch):
-            [explanation] = predictor.explain(batch, most=neighbours, first_row=passed + 1, only=row)
+            [explanation] = explaining.explain(
+                predictor, batch, most=neighbours, first_row=passed + 1, only=row
+            )
             break
         passed += len(batch)
     else:

@@ -35,13 +35,13 @@ def predict(
     if scheduler:
         from nearkin.cluster.scoring import Job, predict_parts
 
-        tally = Tally(predictor.watch_shifts())
+        tally = Tally(predictor.stored.watch_shifts())
         predict_parts(Job(model, Path(data), reading, backend, scheduler, jobs), output, tally)
     else:
         with progress_hidden() if output is None and sys.stdout.isatty() else stage("Predicting"):
             tally = predict_file(predictor, data, output, reading)
     if tally.without_id:
-        name = predictor.schema.id
+        name = predictor.stored.id
         say(f"Warning: {tally.without_id} has no column {name!r}, so the predictions carry no id.")
     for warning in tally.shifts.warnings():
         say(f"Warning: {warning}")

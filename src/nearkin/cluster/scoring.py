@@ -17,7 +17,7 @@ from nearkin.model.streaming import Tally, predict_file
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
-from nearkin.study.evaluating import Part, evaluate, observe
+from nearkin.study.evaluating import Observed, evaluate, observe
 from nearkin.study.results import Evaluation
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import draft_beside
@@ -58,8 +58,8 @@ def evaluate_parts(job: Job, predictor: Predictor) -> Evaluation:
     return evaluate(predictor, parts, job.folder.absolute().name)
 
 
-def _observe(predictor: Predictor, part: Path, reading: ReadOptions) -> Part:
-    return observe(predictor, read_table(part, reading, expect=predictor.schema.inputs))
+def _observe(predictor: Predictor, part: Path, reading: ReadOptions) -> Observed:
+    return observe(predictor, read_table(part, reading, expect=predictor.stored.inputs))
 
 
 def _on_workers(job: Job, verb: str, task: Callable[..., T], *paths: list[Path]) -> list[T]:
@@ -90,7 +90,7 @@ def _predictor(saved: _Saved) -> Predictor:
     predictor = load(saved.path, backend=saved.backend, n_jobs=1)
     if saved.path.stat().st_mtime_ns != saved.modified:
         raise InputError(f"A worker sees another version of {saved.path}. Run again once it is saved.")
-    predictor.rule  # noqa: B018  (indexed once, and not by each of the worker's threads)
+    predictor.neighbour_model  # noqa: B018  (indexed once, and not by each of the worker's threads)
     return predictor
 
 

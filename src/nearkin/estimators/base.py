@@ -1,6 +1,7 @@
 """What the neighbour estimators share: scikit-learn's parameters and input checks, turned into an `Index`."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nearkin.estimators.validation import fits_unnamed, is_plain
 from nearkin.runtime.arguments import check_choice, check_count
+from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
 from nearkin.search.rows import on_host
@@ -25,17 +27,33 @@ def is_index(X: Any) -> bool:
     return isinstance(X, Index) or hasattr(type(X), "excerpt")
 
 
-class NeighboursBase(BaseEstimator):  # type: ignore[misc]
-    """Builds the index and checks queries."""
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+    weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else on_host(sample_weight)
+    checked: Floats = check_array(
+        weights, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
+    )
+    if checked.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight has shape {checked.shape}. Give one weight for each of {n_rows} rows."
+        )
+    if checked.min() < 0:
+        raise InputError("Negative values in sample_weight have no meaning. Use 0 to leave a row out.")
+    if not checked.any():
+        raise InputError("Every row has a weight of zero. Give some a positive weight.")
+    return checked
 
-    algorithm: str
-    backend: str
-    leaf_size: int
-    metric: Any
-    metric_params: dict[str, Any] | None
-    n_jobs: int | None
-    p: float | None
-    _index: Any
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NeighboursBase(BaseEstimator):  # type: ignore[misc]
+    """Builds the index and checks queries. A dataclass's fields are an estimator's parameters."""
+
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    p: float | None = 2
+    metric: Any = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    backend: str = "auto"
 
     def _fit_index(self, X: Any) -> Any:
         """Store `X`. Returns its rows as a checked matrix, or None if it came as a ready-made index."""
@@ -56,7 +74,8 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
                     f"The index measures {X.metric!r}, but the estimator asks for "
                     f"{self.effective_metric_!r}. Build the index with that metric."
                 )
-            self._index, self.effective_metric_, rows = X, X.metric, None
+            self._index: Any = X
+            self.effective_metric_, rows = X.metric, None
         else:
             rows = X if is_plain(X) else self._checked(validate_data(self, X, skip_check_array=True))
             self._index = self._new_index(rows)

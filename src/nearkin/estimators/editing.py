@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_X_y
 
-from nearkin.estimators.labels import classes_and_codes
 from nearkin.predict.prototypes import agreed_with, condensed
 from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.train.task import classes_and_codes
 
 
 def wilson_edit(X: Any, y: Any, n_neighbors: int = 3, *, n_jobs: int | None = None) -> Bools:

@@ -1,5 +1,6 @@
 """The neighbour lists and graphs that scikit-learn's estimators offer."""
 
+from dataclasses import dataclass
 from math import isqrt
 from typing import Any
 
@@ -9,8 +10,8 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
 from nearkin.estimators.base import NeighboursBase
-from nearkin.estimators.voters import search
-from nearkin.predict.listing import sort_by_row
+from nearkin.estimators.row_order import sort_by_row
+from nearkin.predict.neighbour_model import find_neighbours
 from nearkin.runtime.arguments import check_choice, check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
@@ -19,7 +20,7 @@ from nearkin.search.index import split_at
 from nearkin.search.neighbours import all_rows
 
 MODES = ("connectivity", "distance")
-_LISTS_PER_CHUNK = 1024
+_LISTS_PER_CHUNK = 1024  # are worth a thread's turn
 
 
 def check_enough_rows(k: int, rows: int) -> None:
@@ -37,11 +38,11 @@ def _graph(starts: Ints, distances: Floats, rows: Ints, n_stored: int, mode: str
     return kind((values, rows.astype(width), starts.astype(width)), shape=(len(starts) - 1, n_stored))
 
 
+@dataclass(eq=False, repr=False)
 class NearestQueries(NeighboursBase):
     """An estimator with `n_neighbors`."""
 
-    n_neighbors: Any
-    n_neighbors_: int
+    n_neighbors: Any = 5
 
     def _fit_k(self, rows: int) -> None:
         self.n_neighbors_ = isqrt(rows) if self.n_neighbors == "sqrt" else self._fixed_k()
@@ -73,10 +74,11 @@ class NearestQueries(NeighboursBase):
         return _graph(starts, distances.ravel(), rows.ravel(), self.n_samples_fit_, mode)
 
 
+@dataclass(eq=False, repr=False)
 class RadiusQueries(NeighboursBase):
     """An estimator with `radius`."""
 
-    radius: Any
+    radius: Any = 1.0
 
     def radius_neighbors(
         self,
@@ -121,6 +123,6 @@ class RadiusQueries(NeighboursBase):
     def _within(self, X: Any, radius: ArrayLike | None) -> tuple[Ints, Floats, Ints]:
         """(starts, distances, rows) of each query's list, by (distance, row)."""
         queries, radius = self._queries(X), self.radius if radius is None else radius
-        neighbours, copies, met = search(self._index, queries, None, radius)
+        neighbours, copies, met = find_neighbours(self._index, queries, 0, radius)
         starts, distances, rows = all_rows(neighbours, copies)
         return starts, distances, rows if met is None else met[rows]

@@ -1,8 +1,7 @@
 """Regression by the mean of the neighbours."""
 
 import warnings
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from nearkin.estimators.supervised import NearestSupervised, RadiusSupervised, Supervised
-from nearkin.estimators.voters import Table, Targets
-from nearkin.local import spread
+from nearkin.predict.outcomes import Outcomes
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
-from nearkin.search.neighbours import Neighbours
 
 
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
@@ -25,14 +22,9 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
 
         `return_std` adds their weighted standard deviation: the spread of outcomes, not the mean's error.
         """
-        if not return_std:
-            return self._finished(self._ask(self._averages, X))[0]
-
-        def answer(neighbours: Neighbours, table: Table, radii: Any) -> list[Floats]:
-            spreads = self._summarise(spread.spread, neighbours, table, radii)
-            return [*self._averages(neighbours, table, radii), spreads]
-
-        return tuple(self._finished(self._ask(answer, X)))
+        answers = self._predict(X, spreads=return_std)
+        means = self._finished(answers.averages)
+        return (means, answers.spreads.reshape(means.shape)) if return_std else means
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Floats:
         """Weighted quantiles of the neighbours' targets, as (queries, quantiles) or (..., outputs).
@@ -42,28 +34,17 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
         levels = np.asarray(quantiles)
         if levels.dtype.kind not in "iuf" or levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
             raise InputError(f"Quantiles must be numbers from 0 to 1, not {quantiles!r}.")
-        summary = partial(spread.quantiles, levels=levels.astype(np.float64).ravel())
+        found = self._predict(X, quantiles=levels.astype(np.float64).ravel()).quantiles
+        return self._finished(found if levels.ndim else found[:, 0])
 
-        def answer(neighbours: Neighbours, table: Table, radii: Any) -> list[Floats]:
-            found = self._summarise(summary, neighbours, table, radii)
-            return [found if levels.ndim else found[:, 0]]
-
-        return self._finished(self._ask(answer, X))[0]
-
-    def _summarise(
-        self, summary: Callable[..., Floats], neighbours: Neighbours, table: Table, radii: Any
-    ) -> Floats:
-        """`summary(neighbours, weights, ranked outcomes)` for each output, along a last axis."""
-        weights = self._weigh(neighbours, radii)
-        return np.stack([summary(neighbours, weights, ranked) for ranked in table.ranked], axis=-1)
-
-    def _finished(self, answers: list[Floats]) -> list[Floats]:
-        if np.isnan(answers[0]).any():
+    def _finished(self, answers: Floats) -> Floats:
+        """In the shape of `y`."""
+        if np.isnan(answers).any():
             message = "One or more samples have no neighbors within specified radius; predicting NaN."
             warnings.warn(message, stacklevel=3)
-        return [answer[..., 0] for answer in answers] if self._one_output else answers
+        return answers[..., 0] if self._one_output else answers
 
-    def _fit_targets(self, y: NDArray[Any], sample_weight: Floats | None) -> Targets:
+    def _outcomes(self, y: NDArray[Any], weights: Floats | None) -> Outcomes:
         try:
             values = y.astype(np.float64).reshape(len(y), -1)
         except (TypeError, ValueError) as error:
@@ -73,12 +54,27 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
         if not np.isfinite(values).all():
             raise InputError("y contains NaN or infinity. Leave those rows out.")
         self._one_output = y.ndim == 1
-        return Targets(values, masses=sample_weight)
+        return Outcomes(values, weights=weights)
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsRegressor(Regressor, NearestSupervised):
-    """Predict the mean of the k nearest rows. The parameters are those of `KNeighborsClassifier`.
+    """Predict the mean of the k nearest rows.
 
+    Parameters
+    ----------
+    n_neighbors, weights, algorithm, leaf_size, p, metric, metric_params, n_jobs, ties, backend
+        As for `KNeighborsClassifier`.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+        The k in use.
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As in scikit-learn.
+
+    Examples
+    --------
     >>> model = KNeighborsRegressor(n_neighbors=2).fit([[0], [1], [5]], [10, 20, 90])
     >>> model.predict([[0.2]], return_std=True)
     (array([15.]), array([5.]))
@@ -86,60 +82,25 @@ class KNeighborsRegressor(Regressor, NearestSupervised):
     array([[10., 20.]])
     """
 
-    def __init__(
-        self,
-        n_neighbors: int | str = 5,
-        *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "share",
-        backend: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.ties = ties
-        self.backend = backend
 
-
+@dataclass(eq=False, repr=False)
 class RadiusNeighborsRegressor(Regressor, RadiusSupervised):
-    """Predict the mean of the rows within `radius`, which is also the bandwidth of kernel `weights`.
+    """Predict the mean of the rows within a radius. A query with none gets NaN, and a warning.
 
-    A query with none gets NaN, and a warning. The other parameters are those of `KNeighborsClassifier`.
+    Parameters
+    ----------
+    radius : float
+        Also the bandwidth of kernel `weights`.
+    weights, algorithm, leaf_size, p, metric, metric_params, n_jobs, backend
+        As for `KNeighborsClassifier`.
 
+    Attributes
+    ----------
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As in scikit-learn.
+
+    Examples
+    --------
     >>> RadiusNeighborsRegressor(radius=1.5).fit([[0], [1], [5]], [10, 20, 90]).predict([[0.2], [4]])
     array([15., 90.])
     """
-
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Any = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-    ) -> None:
-        self.radius = radius
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.backend = backend

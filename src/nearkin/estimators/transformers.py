@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -14,22 +15,22 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from nearkin.estimators.table_input import array_columns, checked_target, holds_text, typed_values
 from nearkin.estimators.validation import checked_queries, checked_rows
 from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
-from nearkin.runtime.forking import fork_safe
+from nearkin.runtime.threads import limited_to
+from nearkin.space.encoders import Part
 from nearkin.space.encoding import Encoding
-from nearkin.space.features import Part
 from nearkin.space.fitters import fit_metric
-from nearkin.space.training import Training
+from nearkin.space.training_rows import TrainingRows
 from nearkin.tables.columns import Column
-from nearkin.tables.reading import read_table
-from nearkin.train.folds import Structure
+from nearkin.train.folds import make_folds
+from nearkin.train.task import TASKS, classes_and_codes, numbers_are_classes
 
-_MOST_NUMERIC_CLASSES = 20
 _input_names = OneToOneFeatureMixin.get_feature_names_out
 
 
@@ -44,31 +45,31 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         if not self._typed:
             return self._coordinates(checked_queries(self, X, allow_nan=True))
-        return self._coordinates(_typed(self._as_table(X, reset=False), self.columns_)[1])
+        if not hasattr(X, "columns"):
+            X = {
+                column.name: cells
+                for column, cells in zip(self.columns_, array_columns(self, X, reset=False), strict=True)
+            }
+        return self._coordinates(typed_values(X, self.columns_)[1])
 
     def _coordinates(self, matrix: Floats) -> Floats:
         return self.space_.coordinates(matrix, getattr(self, "n_jobs", None))
 
     def _read(self, X: Any) -> Floats:
         self.__dict__.pop("space_", None)  # a fit that fails must not pair new columns with the old map
-        self._typed = hasattr(X, "columns") or _holds_text(X)
+        self._typed = hasattr(X, "columns") or holds_text(X)
         if not self._typed:
             matrix = checked_rows(self, X, 2, allow_nan=True)
-            self.columns_ = list(map(_numbered_column, range(matrix.shape[1])))
+            self.columns_: Sequence[Column] = list(map(_numbered_column, range(matrix.shape[1])))
             return matrix
-        self.columns_, matrix = _typed(self._as_table(X, reset=True))
+        if hasattr(X, "columns"):
+            source = validate_data(self, X, skip_check_array=True)
+        else:
+            source = {f"x{number}": cells for number, cells in enumerate(array_columns(self, X, reset=True))}
+        self.columns_, matrix = typed_values(source)
         return matrix
 
-    def _as_table(self, X: Any, *, reset: bool) -> Any:
-        if hasattr(X, "columns"):
-            return validate_data(self, X, skip_check_array=True) if reset else X
-        cells = validate_data(self, X, dtype=object, ensure_all_finite=False, reset=reset)
-        names = (
-            [f"x{number}" for number in range(cells.shape[1])] if reset else [c.name for c in self.columns_]
-        )
-        return dict(zip(names, cells.T.tolist(), strict=True))
-
-    def _fit(self, training: Training) -> Self:
+    def _fit(self, training: TrainingRows) -> Self:
         self.space_ = fit_metric(training, self._metric).space
         self.feature_importances_ = self.space_.shares
         self._n_features_out = self.space_.dimensions
@@ -114,6 +115,7 @@ class _Encoder(_Metric):
 
 class _Unsupervised(_Metric):
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the metric to a table or an array. `y` is ignored."""
         return self._fit_matrix(self._read(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
@@ -123,7 +125,7 @@ class _Unsupervised(_Metric):
 
     def _fit_matrix(self, matrix: Floats) -> Self:
         return self._fit(
-            Training(matrix, self.columns_, column_weights=getattr(self, "column_weights", None))
+            TrainingRows(matrix, self.columns_, column_weights=getattr(self, "column_weights", None))
         )
 
 
@@ -133,9 +135,20 @@ class TableEncoder(_Unsupervised, _Encoder):
     Constant columns are dropped. A missing number stands at the mean, beside an indicator that it is
     missing. A date gives its trend and its place in the year, week and day.
 
-    Args:
-        column_weights: Factors on the squared differences of some columns, by name ("x0", ... in an array).
+    Parameters
+    ----------
+    column_weights : dict, optional
+        Factors on the squared differences of some columns, by name ("x0", ... in an array).
 
+    Attributes
+    ----------
+    feature_importances_ : array
+        Each input's share of the typical squared distance.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
     >>> encoder = TableEncoder().fit([[20, "clerk"], [40, "baker"]])
     >>> encoder.transform([[50, "baker"]])
     array([[ 2.,  1., -1.]])
@@ -152,6 +165,13 @@ class TableEncoder(_Unsupervised, _Encoder):
 class Whitener(ClassNamePrefixFeaturesOutMixin, _Unsupervised):  # type: ignore[misc]
     """Mahalanobis distance. A column that is a combination of others changes no distance.
 
+    Attributes
+    ----------
+    feature_importances_, n_features_in_, feature_names_in_
+        As for `TableEncoder`.
+
+    Examples
+    --------
     >>> Whitener().fit_transform([[0, 0, 0], [1, 0, 1], [0, 1, 1], [3, 3, 6]]).shape
     (4, 2)
     """
@@ -164,10 +184,18 @@ class MutualInformationScaler(_Encoder):
 
     If no column is informative by itself, all weights are equal, and a warning says so.
 
-    Args:
-        task: "classification", "regression", or "auto": numbers are classes if they are whole and take at
-            most 20 values.
+    Parameters
+    ----------
+    task : "classification", "regression" or "auto"
+        "auto" is as in `nearkin.fit`: labels, two values, and up to 10 whole numbers are classes.
 
+    Attributes
+    ----------
+    feature_importances_, n_features_in_, feature_names_in_
+        As for `TableEncoder`.
+
+    Examples
+    --------
     >>> X = np.c_[np.arange(100) // 50, np.arange(100) % 2, np.ones(100)]
     >>> MutualInformationScaler().fit_transform(X, X[:, 0]).var(axis=0).round(2)
     array([0.69, 0.  , 0.  ])
@@ -179,8 +207,9 @@ class MutualInformationScaler(_Encoder):
         self.task = task
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the weights to a table or an array, and its outcomes."""
         matrix = self._read(X)
-        self._fit(Training(matrix, self.columns_, *_outcomes(self, matrix, y)))
+        self._fit(_with_outcomes(self, matrix, y))
         for note in self.space_.notes:
             warnings.warn(note, stacklevel=2)
         return self
@@ -202,16 +231,25 @@ class MutualInformationScaler(_Encoder):
 
 
 class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[misc]
-    """A map trained so that a row's neighbours predict its outcome. It works best with weights that fall
-    exponentially with distance.
+    """A map trained so that a row's neighbours predict its outcome. It suits `weights="exponential"`.
 
     The map has seen the training outcomes, so judge it, and choose k, by cross-validating the whole pipeline.
 
-    Args:
-        task: As for `MutualInformationScaler`.
-        random_state: The seed. The result does not depend on `n_jobs`.
-        n_jobs: The number of threads. Default: every core.
+    Parameters
+    ----------
+    task : str
+        As for `MutualInformationScaler`.
+    random_state : int, RandomState or None
+    n_jobs : int, optional
+        Threads; by default every core that the process may use. The result does not depend on it.
 
+    Attributes
+    ----------
+    feature_importances_, n_features_in_, feature_names_in_
+        As for `TableEncoder`.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(300, 5))
     >>> int(LearnedMetric().fit(X, np.abs(X[:, 3]) > 1).feature_importances_.argmax())
     3
@@ -223,31 +261,16 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[m
         self.task, self.random_state, self.n_jobs = task, random_state, n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows of one of `groups`, such as one person's, are not used to predict each other."""
+        """Train the map. Rows of one of `groups`, such as one person's, do not predict each other."""
         matrix = self._read(X)
         if groups is not None:
             check_consistent_length(matrix, groups)
-            groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
+            groups = classes_and_codes(column_or_1d(groups), allow_fractions=True)[1]
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        outcomes, n_classes = _outcomes(self, matrix, y)
-        return self._fit(
-            Training(
-                matrix,
-                self.columns_,
-                outcomes,
-                n_classes,
-                structure=Structure(groups),
-                seed=seed,
-                n_jobs=self.n_jobs,
-            )
-        )
-
-
-@fork_safe
-def _typed(source: Any, columns: list[Column] | None = None) -> tuple[list[Column], Floats]:
-    table = read_table(source)
-    columns = columns or table.infer_all(table.names)
-    return columns, table.matrix(columns)
+        training = _with_outcomes(self, matrix, y)
+        folds = make_folds(training.outcomes, groups, None, seed)
+        with limited_to(self.n_jobs):
+            return self._fit(replace(training, groups=groups, folds=folds, seed=seed))
 
 
 @cache
@@ -255,25 +278,18 @@ def _numbered_column(number: int) -> Column:
     return Column(f"x{number}", "number")
 
 
-def _holds_text(X: Any) -> bool:
-    cells = np.asarray(X)
-    return cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(c, str) for c in cells.flat))
-
-
-def _outcomes(
+def _with_outcomes(
     estimator: MutualInformationScaler | LearnedMetric, matrix: Floats, y: Any
-) -> tuple[Ints | Floats, int]:
-    """Class codes and their number, or values and 0."""
-    check_choice("task setting", estimator.task, ("auto", "classification", "regression"))
-    if y is None:
-        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-    y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+) -> TrainingRows:
+    task = check_choice("task setting", estimator.task, ("auto", *TASKS))
+    y = checked_target(estimator, y)
     check_consistent_length(matrix, y)
-    labels, codes = np.unique(y, return_inverse=True)
+    labels, codes = classes_and_codes(y, allow_fractions=True)
     if len(labels) < 2:
         raise InputError("y holds one class or value only, so there is nothing to learn from it.")
-    if estimator.task == "auto" and not _holds_text(labels):
-        measured = len(labels) > _MOST_NUMERIC_CLASSES or bool((labels.astype(np.float64) % 1).any())
-    else:
-        measured = estimator.task == "regression"
-    return (y.astype(np.float64), 0) if measured else (codes, len(labels))
+    if task == "auto" and not holds_text(labels):
+        whole = not (labels.astype(np.float64) % 1).any()
+        task = "classification" if numbers_are_classes(len(labels), whole, len(y)) else "regression"
+    if task == "regression":
+        return TrainingRows(matrix, estimator.columns_, y.astype(np.float64))
+    return TrainingRows(matrix, estimator.columns_, codes, len(labels))

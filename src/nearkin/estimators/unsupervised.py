@@ -1,5 +1,6 @@
 """Neighbour lists and graphs, with no target."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -8,35 +9,31 @@ from nearkin.estimators.queries import MODES, NearestQueries, RadiusQueries, che
 from nearkin.runtime.arguments import check_choice
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NearestNeighbors(NearestQueries, RadiusQueries):
-    """Find the nearest rows, or those within a radius. `KNeighborsClassifier` describes the parameters.
+    """Find the nearest rows, or those within a radius.
 
+    Parameters
+    ----------
+    radius : float
+    n_neighbors, algorithm, leaf_size, p, metric, metric_params, n_jobs, backend
+        As for `KNeighborsClassifier`.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+        The k in use.
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As in scikit-learn.
+
+    Examples
+    --------
     >>> NearestNeighbors(n_neighbors=2).fit([[0], [1], [5]]).kneighbors([[4]])
     (array([[1., 3.]]), array([[2, 1]]))
     """
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int | str = 5,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.backend = backend
+    n_neighbors: Any = 5
+    radius: Any = 1.0
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Store the rows. `X` may also be an `Index` or a `ShardedIndex`."""
@@ -46,40 +43,34 @@ class NearestNeighbors(NearestQueries, RadiusQueries):
         return self
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestQueries):  # type: ignore[misc]
     """Turn rows into a sparse graph of their neighbours, for estimators with `metric="precomputed"`.
 
-    `mode="distance"` lists one more than `n_neighbors`, since a stored row is its own nearest neighbour;
-    "connectivity" gives ones. `KNeighborsClassifier` describes the other parameters.
+    Parameters
+    ----------
+    mode : "distance" or "connectivity"
+        "distance" lists one more than `n_neighbors`, since a stored row is its own nearest neighbour.
+    n_neighbors, algorithm, leaf_size, p, metric, metric_params, n_jobs, backend
+        As for `KNeighborsClassifier`.
 
+    Attributes
+    ----------
+    n_neighbors_ : int
+        The k in use.
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As in scikit-learn.
+
+    Examples
+    --------
     >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray()
     array([[0., 1., 0.],
            [1., 0., 0.],
            [0., 4., 0.]])
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        n_neighbors: int | str = 5,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        backend: str = "auto",
-    ) -> None:
-        self.mode = mode
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.backend = backend
+    mode: str = "distance"
+    n_neighbors: Any = 5
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Store the rows. `X` may also be an `Index` or a `ShardedIndex`."""

@@ -1,131 +1,144 @@
 """Turns the weights behind an answer into an `Explanation` in the user's own terms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
-from typing import NamedTuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from nearkin.model.cases import Cases, Schema
-from nearkin.model.explanation import Base, Explanation, Influence, Neighbour, Others, Value
-from nearkin.model.rule import Answers, Rule, Say
+from nearkin.model.explanation import MOST_LISTED, Base, Explanation, Influence, Neighbour, Others, Value
+from nearkin.model.predictor import Predictor
 from nearkin.numerics.sampling import at_most
+from nearkin.predict.neighbourhoods import RowWeights
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.space import Space
+from nearkin.runtime.blas import one_blas_thread
+from nearkin.runtime.errors import InputError
 from nearkin.tables.columns import UNSEEN
 from nearkin.tables.table import Table
 
-_ROWS_AT_LARGE = 128
-_MOST_COMPARED = 1000
+_ROWS_AT_LARGE = 128  # stand for all the stored rows, when inputs are compared
+_MOST_COMPARED = 1000  # neighbours; only a long tie has more
 
 
-class Queries(NamedTuple):
-    """The rows to explain, and all that is already known of them."""
+def explain(
+    predictor: Predictor,
+    table: Table,
+    *,
+    most: int = MOST_LISTED,
+    first_row: int = 1,
+    only: int | None = None,
+) -> list[Explanation]:
+    """An explanation for each row of `table`, numbered from `first_row`, or `only` for that number.
 
-    table: Table
-    first_row: int
-    inputs: Floats
-    points: Floats
-    answers: Answers
-    notes: list[str | None]
+    The nearest `most` neighbours are listed singly, and the rest in total.
+    """
+    if most < 0:
+        raise InputError(f"The number of neighbours to list must be 0 or more, not {most}.")
+    values = table.matrix(predictor.stored.inputs)
+    if only is not None:  # cut out after reading: other rows may show what "1,234" means
+        values, table, first_row = values[[only - first_row]], table.take([only - first_row]), only
+    with one_blas_thread():
+        return list(_Explainer(predictor, most).explain(table, values, first_row))
 
 
-@dataclass(frozen=True)
-class Explainer:
-    """Lists the nearest `most` neighbours singly, and totals the rest."""
+class _Explainer:
+    def __init__(self, predictor: Predictor, most: int) -> None:
+        self.predictor, self.stored, self.most = predictor, predictor.stored, most
 
-    schema: Schema
-    space: Space
-    cases: Cases
-    rule: Rule
-    most: int
-
-    def explain(self, queries: Queries) -> Iterator[Explanation]:
-        schema, answers, table = self.schema, queries.answers, queries.table
-        ids = table.written(schema.id).cast(str) if schema.id and table.has(schema.id) else None
-        at_large = self.cases.inputs[at_most(len(self.cases), _ROWS_AT_LARGE)]
-        for at, values in enumerate(self._own_values(queries)):
-            say = self.rule.say(queries.points[at])
-            compared = self.cases.inputs[say.rows[: max(self.most, _MOST_COMPARED)]]
-            parts = self.space.contributions(queries.inputs[[at]], np.concatenate([compared, at_large]))
+    def explain(self, table: Table, values: Floats, first_row: int) -> Iterator[Explanation]:
+        predictor, stored, settings = self.predictor, self.stored, self.predictor.settings
+        points = stored.coordinates(values)
+        answers = predictor.neighbour_model.predict(points, settings)
+        predictions, lower, upper = predictor.outcomes_of(answers)
+        notes = stored.notes(values, answers.nearest, settings.far)
+        ids = table.written(stored.id).cast(str) if stored.id and table.has(stored.id) else None
+        at_large = stored.values[at_most(len(stored), _ROWS_AT_LARGE)]
+        for at, inputs in enumerate(self._own_values(table, values)):
+            behind = predictor.neighbour_model.search(settings, points[[at]]).row_weights(settings)
+            compared = stored.values[behind.rows[: max(self.most, _MOST_COMPARED)]]
+            parts = stored.space.contributions(values[[at]], np.concatenate([compared, at_large]))
             near, far = np.split(parts, [len(compared)])
             yield Explanation(
-                row=queries.first_row + at,
+                row=first_row + at,
                 id=None if ids is None else ids[at],
-                target=schema.target.name,
-                prediction=self._outcome(answers.prediction[at]),
-                probabilities=None
-                if answers.probabilities is None
-                else self._by_class(answers.probabilities[at]),
-                threshold=self.rule.settings.threshold if len(schema.classes) == 2 else None,
-                lower=None if answers.lower is None else float(answers.lower[at]),
-                upper=None if answers.upper is None else float(answers.upper[at]),
-                note=queries.notes[at],
-                k=self.rule.settings.k,
-                inputs=values,
-                neighbours=list(self._listed(say, near)),
-                others=self._others(say),
-                base=self._base(say.base_weight),
-                influences=self._influences(np.abs(say.weights[: len(near)]), near, far),
+                target=predictor.target.name,
+                prediction=self._outcome(predictions[at]),
+                probabilities=self._by_class(answers.averages[at]) if predictor.classes else None,
+                threshold=settings.threshold if len(predictor.classes) == 2 else None,
+                lower=None if lower is None else float(lower[at]),
+                upper=None if upper is None else float(upper[at]),
+                note=notes[at],
+                k=settings.k,
+                inputs=inputs,
+                neighbours=list(self._listed(behind, near)),
+                others=self._others(behind),
+                base=self._base(behind.base_weight),
+                influences=self._influences(np.abs(behind.weights[: len(near)]), near, far),
             )
 
-    def _listed(self, say: Say, differences: Floats) -> Iterator[Neighbour]:
-        cases, rows = self.cases, say.rows[: self.most]
+    def _listed(self, behind: RowWeights, differences: Floats) -> Iterator[Neighbour]:
+        stored, rows = self.stored, behind.rows[: self.most]
         return map(
             Neighbour,
-            cases.source_rows[rows].tolist(),
-            [cases.ids[row] if cases.ids else None for row in rows],
-            map(self._outcome, cases.outcomes[rows].tolist()),
-            say.distances[: self.most].tolist(),
-            say.weights[: self.most].tolist(),
-            self._values(cases.inputs[rows]),
+            stored.source_rows[rows].tolist(),
+            [stored.ids[row] if stored.ids else None for row in rows],
+            map(self._outcome, self.predictor.outcomes[rows].tolist()),
+            behind.distances[: self.most].tolist(),
+            behind.weights[: self.most].tolist(),
+            self._values(stored.values[rows]),
             [
-                dict(zip(self.space.columns, parts, strict=True))
+                dict(zip(self.stored.space.columns, parts, strict=True))
                 for parts in differences[: self.most].tolist()
             ],
         )
 
-    def _others(self, say: Say) -> list[Others]:
+    def _others(self, behind: RowWeights) -> list[Others]:
         rest = slice(self.most, None)
-        distances, outcomes = say.distances[rest], self.cases.outcomes[say.rows[rest]]
+        distances, outcomes = behind.distances[rest], self.predictor.outcomes[behind.rows[rest]]
         return _totalled(
-            self.schema.classes, np.ones(len(outcomes)), outcomes, distances, distances, say.weights[rest]
+            self.predictor.classes,
+            np.ones(len(outcomes)),
+            outcomes,
+            distances,
+            distances,
+            behind.weights[rest],
         )
 
     def _base(self, weight: float) -> Base:
-        if self.schema.classes:
-            return Base(weight, self._by_class(self.rule.base), None)
-        return Base(weight, None, float(self.rule.base[0]))
+        if self.predictor.classes:
+            return Base(weight, self._by_class(self.predictor.neighbour_model.stored.base), None)
+        return Base(weight, None, float(self.predictor.neighbour_model.stored.base[0]))
 
     def _influences(self, weights: Floats, near: Floats, far: Floats) -> list[Influence]:
         """Sorted so that the input which does most to single out the neighbours comes first."""
         to_neighbours = weights @ near / (weights.sum() or 1)  # the base rate may outweigh them all
-        influences = map(Influence, self.space.columns, to_neighbours.tolist(), far.mean(axis=0).tolist())
+        influences = map(
+            Influence, self.stored.space.columns, to_neighbours.tolist(), far.mean(axis=0).tolist()
+        )
         return sorted(influences, key=lambda influence: influence.to_neighbours - influence.to_all)
 
     def _outcome(self, outcome: float) -> float | str:
-        return self.schema.classes[int(outcome)] if self.schema.classes else float(outcome)
+        return self.predictor.classes[int(outcome)] if self.predictor.classes else float(outcome)
 
     def _by_class(self, shares: Floats) -> dict[str, float]:
-        return dict(zip(self.schema.classes, shares.tolist(), strict=True))
+        return dict(zip(self.predictor.classes, shares.tolist(), strict=True))
 
     def _values(self, inputs: Floats) -> list[dict[str, Value]]:
         columns = inputs.T.tolist()
-        for place, column in enumerate(self.schema.inputs):
+        for place, column in enumerate(self.stored.inputs):
             if column.kind != "number":
                 shown = {value: column.show(value) for value in set(columns[place])}
                 columns[place] = [shown[value] for value in columns[place]]
         for row, place in np.argwhere(np.isnan(inputs)).tolist():
             columns[place][row] = None
-        return [dict(zip(self.space.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+        return [dict(zip(self.stored.space.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
-    def _own_values(self, queries: Queries) -> list[dict[str, Value]]:
+    def _own_values(self, table: Table, inputs: Floats) -> list[dict[str, Value]]:
         """As `_values`, with unseen categories as the user wrote them."""
-        values = self._values(queries.inputs)
-        for place, column in enumerate(self.schema.inputs):
-            unseen = np.flatnonzero(queries.inputs[:, place] == UNSEEN)
+        values = self._values(inputs)
+        for place, column in enumerate(self.stored.inputs):
+            unseen = np.flatnonzero(inputs[:, place] == UNSEEN)
             if column.kind == "category" and len(unseen):
-                for row, text in zip(unseen, queries.table.written(column.name)[unseen], strict=True):
+                for row, text in zip(unseen, table.written(column.name)[unseen], strict=True):
                     values[row][column.name] = str(text)
         return values
 

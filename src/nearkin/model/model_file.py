@@ -1,16 +1,17 @@
 """Saving and loading a predictor. Loading runs no code from the file, and trusts nothing in it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from polars.exceptions import PolarsError
 
-from nearkin.model.cases import Cases, Schema
 from nearkin.model.predictor import Predictor
+from nearkin.model.stored_rows import StoredRows
 from nearkin.predict.settings import Settings
 from nearkin.predict.weights import WEIGHTINGS
-from nearkin.space.features import Features
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.space import Space
 from nearkin.storage import container
 from nearkin.storage.container import Arrays
@@ -20,6 +21,9 @@ from nearkin.tables.columns import RANGES, UNSEEN, Column
 MOST_VALUES = 1 << 32
 """Of stored rows times inputs, or times coordinates: 32 GiB in memory."""
 
+_SETTINGS = ("k", "weighting", "sharpness", "shrinkage", "ridge", "threshold", "margin", "far")
+_HEAD = 256  # values that show at a glance that a type is too narrow
+_LAST_ROW, _MOST_SHRINKAGE = 2**62, 2**32  # far past any real one, and still safe to compute with
 _ID_TYPES = {str, type(None)}
 
 
@@ -27,20 +31,27 @@ class _Unsound(Exception):
     """The parts of a file contradict each other."""
 
 
+@dataclass(frozen=True)
+class _Schema:
+    inputs: tuple[Column, ...]
+    target: Column
+    id: str | None = None
+
+
 def save(predictor: Predictor, path: str | Path) -> None:
-    schema, cases = predictor.schema, predictor.cases
-    space, space_arrays = predictor.space.to_plain()
+    stored = predictor.stored
+    space, space_arrays = stored.space.to_plain()
     content = {
-        "schema": to_plain(schema),
-        "ids": cases.ids,
-        "settings": to_plain(predictor.settings),
+        "schema": to_plain(_Schema(stored.inputs, predictor.target, stored.id)),
+        "ids": stored.ids,
+        "settings": {key: to_plain(getattr(predictor.settings, key)) for key in _SETTINGS},
         "space": space,
         "about": predictor.about,
     }
-    columns = {f"inputs/{place}": values for place, values in enumerate(cases.inputs.T)}
-    columns |= {"outcomes": cases.outcomes, "source_rows": cases.source_rows}
-    if cases.weights is not None:
-        columns["weights"] = cases.weights
+    columns = {f"inputs/{place}": values for place, values in enumerate(stored.values.T)}
+    columns |= {"outcomes": predictor.outcomes, "source_rows": stored.source_rows}
+    if predictor.weights is not None:
+        columns["weights"] = predictor.weights
     arrays = {name: _narrowed(values) for name, values in columns.items()}
     container.write(path, content, arrays | {f"space/{name}": array for name, array in space_arrays.items()})
 
@@ -48,29 +59,23 @@ def save(predictor: Predictor, path: str | Path) -> None:
 def load(path: str | Path, *, backend: str = "auto", n_jobs: int | None = None) -> Predictor:
     content, arrays = container.read(path)
     try:
-        schema = _schema(content["schema"])
-        space_arrays = {name[6:]: array.copy() for name, array in arrays.items() if name.startswith("space/")}
-        space = Space.from_plain(content["space"], space_arrays)
-        _require(list(space.columns) == [column.name for column in schema.inputs], "its map has other inputs")
-        _require(_ranks_fit(space.features, schema), "its map has other categories")
-        width = max(len(schema.inputs), space.dimensions)
-        _require(
-            len(arrays["outcomes"]) * width <= MOST_VALUES, f"it passes the limit of {MOST_VALUES:,} values"
-        )
-        cases = _cases(schema, content["ids"], arrays)
-        settings = _settings(content["settings"], schema, len(cases))
+        schema, ids = _schema(content["schema"]), content["ids"]
+        space = _space(content["space"], arrays, schema)
+        values, outcomes, weights, source_rows = _rows(schema, ids, arrays)
+        settings = _settings(content["settings"], schema, len(outcomes))
         _require(isinstance(content["about"], dict), "its evaluation is malformed")
     except _Unsound as fault:
         raise container.damaged(path, str(fault)) from None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, PolarsError):
         raise container.damaged(path, "a part is missing or malformed") from None
-    return Predictor(schema, space, cases, settings, content["about"], backend, n_jobs)
+    stored = StoredRows(schema.inputs, space, values, source_rows, schema.id, ids, backend, n_jobs)
+    return Predictor(stored, schema.target, outcomes, weights, settings, content["about"])
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:
     """The values in the smallest type that loses nothing."""
     values = np.ascontiguousarray(values)
-    head = values[:256]
+    head = values[:_HEAD]
     whole = (np.int8, np.int16, np.int32) if (head == np.rint(head)).all() else ()
     with np.errstate(invalid="ignore", over="ignore"):
         for kind in (*whole, np.float32):
@@ -88,39 +93,48 @@ def _require(sound: object, fault: str) -> None:
         raise _Unsound(fault)
 
 
-def _schema(plain: Any) -> Schema:
-    schema = from_plain(Schema, plain)
-    _require(len(set(schema.classes)) == len(schema.classes) != 1, "its classes are malformed")
+def _schema(plain: Any) -> _Schema:
+    schema = from_plain(_Schema, plain)
+    _require(len(set(schema.target.levels)) == len(schema.target.levels) != 1, "its classes are malformed")
     _require(not schema.target.typed_levels.has_nulls(), "its labels are not of their stated type")
     return schema
 
 
-def _ranks_fit(features: Features, schema: Schema) -> bool:
-    counts = np.array([len(column.levels) for column in schema.inputs])
-    return bool((features.codes < counts[features.columns].repeat(features.levels)).all())
+def _space(plain: Any, arrays: Arrays, schema: _Schema) -> Space:
+    own = {name.removeprefix("space/"): array for name, array in arrays.items() if name.startswith("space/")}
+    own.setdefault("features.places", own["features.columns"])  # in format 1, each column is one number wide
+    space = Space.from_plain(plain, own)
+    features, counts = space.features, np.array([len(column.levels) for column in schema.inputs])
+    _require(list(space.columns) == [column.name for column in schema.inputs], "its map has other inputs")
+    _require(
+        (features.codes < counts[features.places].repeat(features.levels)).all(),
+        "its map has other categories",
+    )
+    width = max(len(schema.inputs), space.dimensions)
+    _require(len(arrays["outcomes"]) * width <= MOST_VALUES, f"it passes the limit of {MOST_VALUES:,} values")
+    return space
 
 
-def _cases(schema: Schema, ids: Any, arrays: Arrays) -> Cases:
+def _rows(schema: _Schema, ids: Any, arrays: Arrays) -> tuple[Floats, Ints | Floats, Floats | None, Ints]:
     outcomes, weights, source_rows = arrays["outcomes"], arrays.get("weights"), arrays["source_rows"]
     columns = [arrays[f"inputs/{place}"] for place in range(len(schema.inputs))]
     shapes = {array.shape for array in (*columns, outcomes, source_rows, weights) if array is not None}
     _require(shapes == {(len(outcomes),)}, "its columns differ in length")
     for column, values in (*zip(schema.inputs, columns, strict=True), (schema.target, outcomes)):
         _require(_fits(column, values), f"column {column.name!r} holds impossible values")
-    _require((outcomes >= (0 if schema.classes else -np.inf)).all(), "an outcome is missing")
-    _require(np.abs(source_rows).max() < 2**62, "a row number is impossible")
+    _require((outcomes >= (0 if schema.target.levels else -np.inf)).all(), "an outcome is missing")
+    _require(np.abs(source_rows).max() < _LAST_ROW, "a row number is impossible")
     _require(weights is None or ((weights > 0) & np.isfinite(weights)).all(), "a weight is not positive")
     _require(
         ids is None
         or (isinstance(ids, list) and len(ids) == len(outcomes) and {*map(type, ids)} <= _ID_TYPES),
         "its ids are malformed",
     )
-    return Cases(
+    return (
         np.array(columns, np.float64).T,
-        outcomes.astype(np.int64) if schema.classes else outcomes.astype(np.float64),
+        outcomes.astype(np.int64) if schema.target.levels else outcomes.astype(np.float64),
         None if weights is None else weights.astype(np.float64),
         source_rows.astype(np.int64),
-        ids,
     )
 
 
@@ -131,8 +145,8 @@ def _fits(column: Column, values: np.ndarray) -> bool:
     return not (np.fmin.reduce(values) < lowest or np.fmax.reduce(values) > highest)
 
 
-def _settings(plain: dict[str, Any], schema: Schema, rows: int) -> Settings:
-    settings = from_plain(Settings, plain)
+def _settings(plain: dict[str, Any], schema: _Schema, rows: int) -> Settings:
+    settings = from_plain(Settings, {key: plain[key] for key in _SETTINGS})
     _require(1 <= settings.k <= rows, "its k does not suit its rows")
     _require(settings.weighting in WEIGHTINGS, "its weighting is unknown")
     finite = (settings.sharpness, settings.shrinkage, settings.threshold)
@@ -140,8 +154,8 @@ def _settings(plain: dict[str, Any], schema: Schema, rows: int) -> Settings:
     _require(
         all(0 <= value < np.inf for value in finite)
         and all(value is None or value >= 0 for value in optional)
-        and settings.shrinkage < 2**32
-        and (settings.ridge is None or not schema.classes),
+        and settings.shrinkage < _MOST_SHRINKAGE
+        and (settings.ridge is None or not schema.target.levels),
         "a setting is out of range",
     )
     return settings

@@ -16,13 +16,10 @@ _MOST_NAMED = 3
 class Doubts:
     """Knows which values the stored rows cover, and writes the `note` of rows that they do not."""
 
-    def __init__(
-        self, columns: Sequence[Column], stored: Floats, level_counts: dict[int, Ints], far: float | None
-    ) -> None:
+    def __init__(self, columns: Sequence[Column], stored: Floats, level_counts: dict[int, Ints]) -> None:
         self._names = [f"column {column.name}" if column.numbered else column.name for column in columns]
         lowest, highest, missing, _ = extremes(stored)
         self._mostly_given = missing <= len(stored) / 2
-        self._far = np.inf if far is None else far
         self._seen = {place: counts > 0 for place, counts in level_counts.items()}
         # A learned metric flattens beyond the stored range, so distance alone would miss such values.
         numbers = np.array([column.kind == "number" for column in columns])
@@ -30,14 +27,13 @@ class Doubts:
             slack = np.where(numbers & (lowest <= highest), highest - lowest, np.inf)
             self._lowest, self._highest = lowest - slack, highest + slack
 
-    def notes(self, inputs: Floats, nearest: Floats) -> pl.Series:
+    def notes(self, inputs: Floats, far: Bools) -> pl.Series:
         """A note for each row, or null."""
         missing = np.isnan(inputs)
         unseen = np.zeros_like(missing)
         for place, seen in self._seen.items():
             unseen[:, place] = ~seen[level_slots(inputs[:, place])] & ~missing[:, place]
         outside = (inputs < self._lowest) | (inputs > self._highest)
-        far = nearest > self._far
         odd = (missing & self._mostly_given) | unseen | outside
         rows = np.flatnonzero(odd.any(axis=1) | missing.all(axis=1) | far)
         if not len(rows):

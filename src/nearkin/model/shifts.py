@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.model.cases import Cases
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Floats, Ints, for_kernels
-from nearkin.runtime.kernels import lean_kernel
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.levels import count_slots
 from nearkin.tables.columns import Column
 
@@ -21,7 +19,7 @@ FEWEST_ROWS = 2
 _LEAST_GAP = 0.3  # between two shares of rows; smaller shifts are common and mostly harmless
 _LEAST_EVIDENCE = 14.0  # a log likelihood ratio that chance reaches in fewer than one test in a million
 _QUANTILES = np.array([0, 0.01, *np.linspace(0.05, 0.95, 10), 0.99, 1])
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 20_000  # fix each share to within a point
 _MOST_DESCRIBED = 5
 
 
@@ -78,9 +76,12 @@ class _NumberBins:
 
     def count(self, values: Floats) -> Ints:
         """After missing and zero: how many others are below each edge, how many above, and their total."""
-        counts = np.empty(2 * len(self._edges) + 3, np.int64)
-        _count_around(for_kernels(values), self._edges, counts)
-        return counts
+        ordered = np.sort(values)
+        known, first_zero, past_zeros = ordered.searchsorted([np.nan, 0, np.nextafter(0, 1)])
+        zeros = past_zeros - first_zero
+        below = ordered.searchsorted(self._edges) - zeros * (self._edges > 0)
+        above = known - ordered.searchsorted(self._edges, "right") - zeros * (self._edges < 0)
+        return np.concatenate([[len(values) - known, zeros], below, above, [known - zeros]])
 
     def _describe(self, place: int) -> str:
         side, edge = divmod(place, len(self._edges))
@@ -97,34 +98,16 @@ class _NumberBins:
         yield _Split(what, stored[2:-1], stored[-1], new[2:-1], new[-1], self._describe)
 
 
-@lean_kernel
-def _count_around(values: Floats, edges: Floats, counts: Ints) -> None:
-    missing = zeros = 0
-    for row in range(len(values)):
-        missing += values[row] != values[row]
-        zeros += values[row] == 0
-    counts[0], counts[1], counts[-1] = missing, zeros, len(values) - missing - zeros
-    for place, edge in enumerate(edges):
-        below = above = 0
-        for row in range(len(values)):
-            below += values[row] < edge
-            above += values[row] > edge
-        counts[2 + place], counts[2 + len(edges) + place] = (
-            below - zeros * (edge > 0),
-            above - zeros * (edge < 0),
-        )
-
-
 Bins = _CategoryBins | _NumberBins
 
 
-def stored_bins(columns: Sequence[Column], cases: Cases, level_counts: dict[int, Ints]) -> list[Bins]:
+def stored_bins(columns: Sequence[Column], values: Floats, level_counts: dict[int, Ints]) -> list[Bins]:
     """How the stored rows are spread over each column's bins."""
-    sample = at_most(len(cases), _SAMPLE_ROWS)
+    sample = at_most(len(values), _SAMPLE_ROWS)
     return [
         _CategoryBins(column, level_counts[place])
         if place in level_counts
-        else _NumberBins(column, cases.inputs[:, place][sample])
+        else _NumberBins(column, values[:, place][sample])
         for place, column in enumerate(columns)
     ]
 

@@ -30,16 +30,16 @@ class Tally:
 
 
 def predict_file(predictor: Predictor, data: str | Path, output: Path | None, reading: ReadOptions) -> Tally:
-    tally = Tally(predictor.watch_shifts())
+    tally = Tally(predictor.stored.watch_shifts())
 
     def predictions() -> Iterator[pl.DataFrame]:
-        for batch in read_batches(data, reading, expect=predictor.schema.inputs):
-            if predictor.schema.id and not batch.has(predictor.schema.id):
+        for batch in read_batches(data, reading, expect=predictor.stored.inputs):
+            if predictor.stored.id and not batch.has(predictor.stored.id):
                 tally.without_id = batch.name
             with stage(f"rows {tally.rows + 1:,} to {tally.rows + len(batch):,}"):
-                frame = predictor.predict(batch, tally.shifts)
-            tally.rows, tally.noted = tally.rows + len(frame), tally.noted + frame["note"].count()
-            yield frame
+                for frame in predictor.predict(batch, tally.shifts):
+                    tally.rows, tally.noted = tally.rows + len(frame), tally.noted + frame["note"].count()
+                    yield frame
 
     write_table(predictions(), output)
     return tally

@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from nearkin.estimators.labels import classes_and_codes
 from nearkin.numerics.moments import moments
 from nearkin.report.style import COLOURS, GREY, label, new_figure, plain, shared_legend
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.train.task import classes_and_codes
 
 _MARKERS = "o^sDv"  # five shapes and seven colours give 35 pairs
 _MOST_CLASSES = len(_MARKERS) * len(COLOURS)

@@ -1,1 +1,1 @@
-"""From neighbours to answers: shared ties, weights, votes, means, planes and editing."""
+"""One neighbour model on coordinates: batching, ties, weights, shrinkage, planes and votes."""

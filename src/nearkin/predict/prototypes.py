@@ -4,28 +4,21 @@ from itertools import count
 
 import numpy as np
 
-from nearkin.predict.averages import sweep, vote
-from nearkin.predict.totals import Outcomes
+from nearkin.predict.neighbour_model import NeighbourModel
+from nearkin.predict.outcomes import Outcomes
+from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Bools, Floats, Ints
-from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k
 from nearkin.search.neighbours import TIE
 
-_BATCH_CELLS = 4_000_000
-_PATIENT_ROUNDS = 40
+_PATIENT_ROUNDS = 40  # ordinary data needs fewer; past them, time matters more than the fewest rows
 
 
 def agreed_with(X: Floats, codes: Ints, k: int, n_jobs: int | None = None) -> Bools:
     """Wilson's rule: whether the vote of each row's k nearest other rows is its own class."""
-    k = check_k(k, len(X), leaving_out=True)
-    index, classes = Index(X, n_jobs=n_jobs), int(codes.max()) + 1
-    outcomes = Outcomes.of_classes(index.copies, codes, classes)
-
-    def votes(start: int, stop: int) -> Ints:
-        found = index.neighbours(None, k, leave_out=np.arange(start, stop))
-        return vote(found, sweep(found, [k], outcomes)[0], outcomes)
-
-    agreed: Bools = np.concatenate(map_chunks(votes, len(X), 1 + _BATCH_CELLS // (k + classes), 1)) == codes
+    settings = Settings(check_k(k, len(X), leaving_out=True))
+    model = NeighbourModel(Index(X, n_jobs=n_jobs), Outcomes.of_column(codes, int(codes.max()) + 1))
+    agreed: Bools = model.predict(None, settings, np.arange(len(X)), averages=False).classes[:, 0] == codes
     return agreed
 
 

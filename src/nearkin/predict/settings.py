@@ -1,23 +1,34 @@
 """How neighbours become an answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from nearkin.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The field names are keys of the model file: add a field only with a default that changes nothing."""
+    """The fields up to `far` are keys of the model file: add one only with a default that changes nothing."""
 
     k: int
-    weighting: str = "uniform"
+    """0 takes every row within the `radius`."""
+    weighting: str | Callable[[Floats], ArrayLike] = "uniform"
+    """One of `WEIGHTINGS`, or a function from a (queries, k) array of distances to their weights."""
     sharpness: float = 1.0
     """Exponential weights are exp(-sharpness * (distance - nearest distance))."""
     shrinkage: float = 0.0
     """Pseudo-neighbours at the base rate or mean. Each weighs what a nearest row of average weight does."""
     ridge: float | None = None
-    """Regression: the penalty of a local linear correction. None is the plain weighted mean."""
+    """Regression: the penalty on the slope of a local plane. None is the plain weighted mean."""
     threshold: float = 0.5
     """Two classes: this probability or more predicts the positive class."""
     margin: float | None = None
     """Regression: half the width of the 90% interval."""
     far: float | None = None
     """A row further than this from every stored row has no close neighbour."""
+    radius: ArrayLike = 0.0
+    """One for all queries, or one for each."""
+    share_ties: bool = True
+    """Otherwise the first stored of the rows that tie take the last places."""

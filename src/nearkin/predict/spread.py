@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel, step, subroutine
-from nearkin.search.copies import Copies, no_copies
+from nearkin.search.copies import Copies
 from nearkin.search.neighbours import TIE, Neighbours
 
 Summary = tuple[float, float, float]  # the weight, mean and standard deviation of some rows
@@ -27,16 +27,15 @@ class Ranked(NamedTuple):
     onward: Floats
 
     @classmethod
-    def of(cls, copies: Copies | None, values: Floats, masses: Floats | None = None) -> Self:
-        """With no `copies`, every row is its own site."""
+    def of(cls, copies: Copies, values: Floats, masses: Floats) -> Self:
         rows = len(values)
-        sites, starts, order = copies or no_copies(rows)
+        sites, starts, order = copies
         if len(starts) <= rows:
             order = np.lexsort((values, sites))
         places = np.empty(rows, np.int64)
         places[order] = np.arange(rows)
         ranked = cls(starts, places, values[order], np.empty((rows, 3)), np.empty((rows, 3)))
-        _summarise_runs(ranked, np.ones(rows) if masses is None else masses[order])
+        _summarise_runs(ranked, masses[order])
         return ranked
 
 

@@ -9,6 +9,8 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.search.neighbours import TIE, Neighbours
 
+_ALL = np.iinfo(np.int64).max
+
 
 class Cuts(NamedTuple):
     """Where each query's list ends, as (queries, ks) arrays.
@@ -24,20 +26,15 @@ class Cuts(NamedTuple):
 
 
 def cut(neighbours: Neighbours, ks: Sequence[int] | Ints, share_ties: bool = True) -> Cuts:
-    """The cuts for ascending `ks`. A list with fewer than k rows counts in full.
+    """The cuts for ascending `ks`. A list with fewer than k rows counts in full, as any does if k is 0.
 
     Without `share_ties`, the order of the entries stands in for their distances.
     """
     distances = neighbours.distances if share_ties else np.arange(1.0, len(neighbours.sites) + 1)
     shape = (len(neighbours.starts) - 1, len(ks))
     cuts = Cuts(np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape), np.empty(shape))
-    _cut(neighbours.starts, distances, neighbours.counts, np.array(ks, dtype=np.int64), cuts)
+    _cut(neighbours.starts, distances, neighbours.counts, np.array([k or _ALL for k in ks], np.int64), cuts)
     return cuts
-
-
-def uncut(neighbours: Neighbours) -> Cuts:
-    """The one cut in which every entry counts in full."""
-    return cut(neighbours, [np.iinfo(np.int64).max])
 
 
 def reach(neighbours: Neighbours, k: int) -> Floats:

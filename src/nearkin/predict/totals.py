@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
@@ -26,7 +25,7 @@ class Remainders(NamedTuple):
 _NO_REMAINDERS = Remainders(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), np.empty((0, 1)))
 
 
-class Outcomes(NamedTuple):
+class Totals(NamedTuple):
     """A sparse table with a row for each site and a column for each class or output.
 
     Site `s` owns cells `starts[s]:starts[s + 1]` of `columns` and `totals`; `masses[s]` is its rows' weight.
@@ -41,13 +40,10 @@ class Outcomes(NamedTuple):
     remainders: Remainders
 
     @classmethod
-    def of_classes(
-        cls, copies: Copies | None, codes: ArrayLike, n_classes: int, weights: ArrayLike | None = None
-    ) -> Self:
-        """Each site's weight in each class. With no `copies`, every row is its own site."""
+    def of_classes(cls, copies: Copies, codes: Ints, n_classes: int, weights: Floats) -> Self:
+        """Each site's weight in each class."""
         codes, n_classes = np.array(codes, dtype=np.int64), int(n_classes)
-        weights = _row_masses(weights, len(codes))
-        if copies is None or copies.all_distinct:
+        if copies.all_distinct:
             return cls(np.arange(len(codes) + 1), codes, weights, weights, n_classes, _NO_REMAINDERS)
         sites, n_sites = copies.site_of_row, copies.n_sites
         starts, (cells, columns) = np.empty(n_sites + 1, np.int64), np.empty((2, len(codes)), np.int64)
@@ -58,13 +54,11 @@ class Outcomes(NamedTuple):
         return cls(starts, columns[: starts[-1]], totals, masses, n_classes, remainders)
 
     @classmethod
-    def of_values(cls, copies: Copies | None, values: ArrayLike, weights: ArrayLike | None = None) -> Self:
-        """Each site's weighted total of each output. With no `copies`, every row is its own site."""
-        values = np.asarray(values, dtype=np.float64)
-        masses = _row_masses(weights, len(values))
-        totals = np.ascontiguousarray(values.reshape(len(values), -1) * masses[:, None])
+    def of_values(cls, copies: Copies, values: Floats, masses: Floats) -> Self:
+        """Each site's weighted total of each output."""
+        totals = np.ascontiguousarray(values * masses[:, None])
         n_outputs, remainders = totals.shape[1], _NO_REMAINDERS
-        if copies is not None and not copies.all_distinct:
+        if not copies.all_distinct:
             sites, n_sites = copies.site_of_row, copies.n_sites
             totals, other_totals = sum_groups(sites, n_sites, totals)
             masses, other_masses = sum_groups(sites, n_sites, masses)
@@ -88,10 +82,6 @@ def _number_cells(
                 count += 1
             cells[row] = latest_cells[codes[row]]
         starts[site + 1] = count
-
-
-def _row_masses(weights: ArrayLike | None, n_rows: int) -> Floats:
-    return np.ones(n_rows) if weights is None else np.array(weights, dtype=np.float64)
 
 
 def sum_groups(groups: Ints, n_groups: int, values: Floats) -> tuple[Floats, Floats]:

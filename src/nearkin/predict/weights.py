@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nearkin.predict.settings import Settings
 from nearkin.predict.ties import reach, shares
 from nearkin.runtime.arrays import Floats
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError
 from nearkin.search.neighbours import Neighbours
 
 
@@ -28,63 +28,40 @@ KERNELS: dict[str, Callable[[Floats], Floats]] = {
 }
 """Functions of distance / bandwidth, each 1 at 0."""
 
-WEIGHTINGS = (*KERNELS, "distance", "exponential")
+ALIKE_FOR_ANY_K = ("uniform", "distance", "exponential")
+WEIGHTINGS = (*KERNELS, *ALIKE_FOR_ANY_K[1:])
 
 
-class Weighting(NamedTuple):
-    """One of `WEIGHTINGS`, or a function from a (queries, k) array of distances to their weights.
+def weigh(neighbours: Neighbours, k: int, settings: Settings, radii: Floats | None = None) -> Floats:
+    """The weight of each row of each entry: its share of a place times its closeness."""
+    weights = closeness(neighbours, k, settings, radii)
+    return weights * shares(neighbours, k, settings.share_ties) if k else weights
 
-    "distance" is 1 / d, where exact matches alone vote. "exponential" is exp(-rate * d). A kernel's bandwidth
-    is the radius, or (1 + 1/k) times the k-th distance so that the k-th row always has a say.
+
+def closeness(neighbours: Neighbours, k: int, settings: Settings, radii: Floats | None) -> Floats:
+    """The weight of each entry, before ties are shared. Only the ratios within a query's list matter.
+
+    "distance" is 1 / d, where exact matches alone vote. A kernel's bandwidth is the query's radius, or
+    (1 + 1/k) times the k-th distance so that the k-th row always counts.
     """
-
-    name: str | Callable[[Floats], ArrayLike] = "uniform"
-    rate: float = 1.0
-    share_ties: bool = True
-
-    @property
-    def depends_on_k(self) -> bool:
-        return self.name not in ("uniform", "distance", "exponential")
-
-
-UNIFORM = Weighting()
-
-
-def weigh(
-    neighbours: Neighbours, k: int | None, weighting: Weighting = UNIFORM, *, radius: float | Floats = np.inf
-) -> Floats:
-    """The weight of each row of each entry: its share of a place times its closeness.
-
-    With `k=None`, as after a radius search, every entry counts in full.
-    """
-    weights = closeness(neighbours, k, weighting, radius=radius)
-    return weights if k is None else weights * shares(neighbours, k, weighting.share_ties)
-
-
-def closeness(
-    neighbours: Neighbours, k: int | None, weighting: Weighting, *, radius: float | Floats = np.inf
-) -> Floats:
-    """The weight of each entry, before ties are shared. Only the ratios within a query's list matter."""
-    name, distances = weighting.name, neighbours.distances
+    name, distances = settings.weighting, neighbours.distances
     if name == "uniform" or not len(distances):
         return np.ones(len(distances))
     lengths = neighbours.starts[1:] - neighbours.starts[:-1]
     if callable(name):
-        return _call_on_each_list(name, neighbours) if k is None else _call_on_places(name, neighbours, k)
+        return _call_on_places(name, neighbours, k) if k else _call_on_each_list(name, neighbours)
     if name in KERNELS:
-        bandwidths = radius if k is None else reach(neighbours, k) * (1 + 1 / k)
-        bandwidths = np.broadcast_to(np.where(bandwidths > 0, bandwidths, np.inf), len(lengths))
+        bandwidths = reach(neighbours, k) * (1 + 1 / k) if radii is None else radii
+        bandwidths = np.where(bandwidths > 0, bandwidths, np.inf)
         with np.errstate(over="ignore"):  # only beyond the k-th place
             return KERNELS[name](distances / bandwidths.repeat(lengths))
     # Relative to the nearest neighbour, weights neither overflow nor all vanish.
     nearest = distances.take(neighbours.starts[:-1], mode="clip").repeat(lengths)
     if name == "distance":
         return np.divide(nearest, distances, out=np.ones(len(distances)), where=distances > nearest)
-    if name == "exponential":
-        nearest -= distances
-        nearest *= weighting.rate
-        return np.exp(nearest, out=nearest)
-    raise unknown_name("weighting", name, WEIGHTINGS)
+    nearest -= distances
+    nearest *= settings.sharpness
+    return np.exp(nearest, out=nearest)
 
 
 def _call_on_places(function: Callable[[Floats], ArrayLike], neighbours: Neighbours, k: int) -> Floats:

@@ -19,7 +19,8 @@ from nearkin.report.style import (
     plain,
 )
 from nearkin.runtime.words import percent
-from nearkin.study.results import Calibration, Evaluation, Importance, KCurve, Lift, Residuals, Roc
+from nearkin.study.results import Calibration, Evaluation, Importance, Lift, Residuals, Roc
+from nearkin.train.selection import KCurve
 
 _SIZE = (4.3, 3.3)
 _MOST_BARS = 15

@@ -24,13 +24,13 @@ def shell_terms(in_shell: bool = True) -> Iterator[None]:
         _in_shell = before
 
 
-def option(name: str, *values: object, flag: str = "") -> str:
+def option(name: str, *values: object, flag: str = "", in_shell: bool = False) -> str:
     """An option as the caller would write it. `flag` is the command's name for it, if that differs.
 
     >>> option("k"), option("missing", "?", "-"), shell_terms()(option)("missing", "?", "-")
     ('k=', "missing=['?', '-']", "--missing '?' --missing '-'")
     """
-    if not _in_shell:
+    if not (in_shell or _in_shell):
         return f"{name}={list(values) if values[1:] else repr(values[0]) if values else ''}"
     flag = f"--{flag or name}".replace("_", "-")
     plain = (str(value) if re.fullmatch(r"[a-z][a-z-]*", str(value)) else repr(value) for value in values)

@@ -12,14 +12,21 @@ from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, unsigned
 from nearkin.runtime.vectors import Memory, Value, loop, primitive
+from nearkin.space.encoders import Part
+from nearkin.space.features import Features
 
 SIGNATURE = 32
 """The rarer levels of a very large category share this many coordinates, each level with its own signs."""
 
-_MOST_INDICATORS = 512
-_FEWEST_INDICATORS = 32
-_INDICATOR_CELLS = 2**26
-_LANES = 8
+_MOST_INDICATORS = 512  # for one category; more would slow every search for the sake of rare levels
+_FEWEST_INDICATORS = 32  # are kept beside the signatures
+_INDICATOR_CELLS = 2**26  # 512 MB for all the indicators of the training rows
+_LANES = 8  # float64 in the widest vector register
+_MIXERS = (
+    0x9E3779B1,
+    0x85EBCA6B,
+    0xC2B2AE35,
+)  # odd, so each product is one-to-one; saved models rely on them
 _FURTHEST = 1e150  # in standard deviations; keeps squares finite
 
 
@@ -115,10 +122,15 @@ class Encoding:
         return np.bincount(self.owners, variances, len(self)).astype(np.float64)
 
 
-def fit_encoding(features: Floats, levels: Ints, extremes: Extremes, n_jobs: int | None) -> Encoding:
+def fit_encoding(features: Floats, layout: Features, extremes: Extremes) -> Encoding:
+    levels = layout.levels
     indicators = _indicator_counts(levels, len(features))
     signed = (indicators < levels).astype(np.int64)
-    widths, as_numbers = _widths(indicators, signed), moments(features, extremes, n_jobs)
+    widths, as_numbers = _widths(indicators, signed), moments(features, extremes)
+    # The numbers of a vector share one scale, which keeps its geometry and gives all of it variance one.
+    numbers = np.flatnonzero(layout.parts == Part.VALUE)
+    _, firsts, sizes = np.unique(layout.columns[numbers], return_index=True, return_counts=True)
+    as_numbers.deviations[numbers] = np.hypot.reduceat(as_numbers.deviations[numbers], firsts).repeat(sizes)
     centres, scales, stops = (
         as_numbers.means.repeat(widths),
         as_numbers.scales.repeat(widths),
@@ -200,7 +212,7 @@ def _indicator_counts(levels: Ints, rows: int) -> Ints:
 def _signs(ranks: Ints) -> Floats:
     """The bits of a one-to-one hash, so two levels differ in about half of their signs and never in none."""
     bits = ranks.astype(np.uint32)
-    for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):
+    for multiplier in _MIXERS:
         bits *= np.uint32(multiplier)
         bits ^= bits >> 15
     return (bits[:, None] >> np.arange(SIGNATURE, dtype=np.uint32) & 1) * 2.0 - 1

@@ -1,27 +1,25 @@
 """Fit a metric to training rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.numerics.whitening import whitening
-from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.arrays import Ints
+from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.space.encoding import Encoding
-from nearkin.space.features import TypedColumn
 from nearkin.space.information import mutual_information
 from nearkin.space.learned.learning import learn
 from nearkin.space.learned.network import Ensemble
 from nearkin.space.space import METRICS, Space
-from nearkin.space.training import Training
-from nearkin.train.folds import Structure
+from nearkin.space.training_rows import TrainingRows
 
-_INFORMATION_ROWS = 50_000
-_IMPORTANCE_ROWS = 2_000
-_MOST_WHITENED = 4_096
+_INFORMATION_ROWS = 50_000  # more would hardly change a histogram
+_IMPORTANCE_ROWS = 2_000  # give each input's share to about two digits
+_MOST_WHITENED = 4_096  # coordinates; the time grows with their cube
 
 
 class Fitted(NamedTuple):
@@ -30,19 +28,11 @@ class Fitted(NamedTuple):
     """The same kind of map, made without the outcomes of that fold's queries."""
 
 
-def fit_metric(training: Training, metric: str) -> Fitted:
-    fitters = {
-        "standard": _standard,
-        "mutual-information": _informed,
-        "mahalanobis": _whitened,
-        "learned": _learned,
-    }
-    if metric not in fitters:
-        raise unknown_name("metric", metric, METRICS)
-    return fitters[metric](training)
+def fit_metric(training: TrainingRows, metric: str) -> Fitted:
+    return _FITTERS[metric](training)
 
 
-def _standard(training: Training) -> Fitted:
+def _standard(training: TrainingRows) -> Fitted:
     notes = [
         f"{training.columns[column].name!r} has too many levels for an indicator each, "
         "so the rarer ones share a few coordinates."
@@ -52,7 +42,7 @@ def _standard(training: Training) -> Fitted:
     return Fitted(space, lambda _: space)
 
 
-def _informed(training: Training) -> Fitted:
+def _informed(training: TrainingRows) -> Fitted:
     def fit(rows: Ints) -> Space:
         encoding, rows = training.encoding, training.sample(rows, _INFORMATION_ROWS)
         points = encoding.apply(training.values[rows])
@@ -66,28 +56,29 @@ def _informed(training: Training) -> Fitted:
     return Fitted(fit(training.rows), lambda fold: fit(training.folds[fold].known))
 
 
-def _whitened(training: Training) -> Fitted:
+def _whitened(training: TrainingRows) -> Fitted:
     encoding = training.encoding
     if encoding.width > _MOST_WHITENED:
         raise InputError(
             f"The inputs make {encoding.width:,} coordinates, and the mahalanobis metric takes at most "
             f"{_MOST_WHITENED:,}. Use fewer inputs or another metric."
         )
-    mixing = whitening(
-        lambda rows: encoding.apply(training.values[rows]), len(training.values), training.n_jobs
-    )
+    mixing = whitening(lambda rows: encoding.apply(training.values[rows]), len(training.values), None)
     space = _space(training, "mahalanobis", replace(encoding, mixing=mixing))
     return Fitted(space, lambda _: space)
 
 
-def _learned(training: Training) -> Fitted:
+def _learned(training: TrainingRows) -> Fitted:
     with stage("Learning the metric"):
         whole, parts = learn(training)
     space = _space(training, "learned", whole)
     return Fitted(space, lambda fold: replace(space, mapping=parts[fold].stretched(training.stretches)))
 
 
-def _space(training: Training, metric: str, mapping: Encoding | Ensemble, *notes: str) -> Space:
+_FITTERS = dict(zip(METRICS, (_standard, _informed, _whitened, _learned), strict=True))
+
+
+def _space(training: TrainingRows, metric: str, mapping: Encoding | Ensemble, *notes: str) -> Space:
     stretched = mapping.stretched(training.stretches) if training.column_weights else mapping
     if isinstance(stretched, Ensemble):
         influence = stretched.influence(training.values[training.sample(training.rows, _IMPORTANCE_ROWS)])
@@ -97,28 +88,3 @@ def _space(training: Training, metric: str, mapping: Encoding | Ensemble, *notes
     shares = np.bincount(training.features.columns, influence + np.finfo(float).tiny, len(training.columns))
     names = [column.name for column in training.columns]
     return Space(metric, names, training.features, stretched, shares / shares.sum(), list(notes))
-
-
-def fit_space(
-    matrix: Floats,
-    columns: Sequence[TypedColumn],
-    metric: str = "standard",
-    y: Ints | Floats | None = None,
-    *,
-    n_classes: int = 0,
-    weights: Floats | None = None,
-    column_weights: Mapping[str, float] | None = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-) -> Space:
-    """Fit one metric. `y` holds class codes, or values if `n_classes` is 0.
-
-    Only the learned metric uses row `weights`. `column_weights` multiply columns' squared differences.
-    """
-    if y is None and metric in ("mutual-information", "learned"):
-        raise InputError(f"The {metric} metric is fitted to outcomes. Give y.")
-    outcomes = np.zeros(len(matrix)) if y is None else y
-    training = Training(
-        matrix, columns, outcomes, n_classes, weights, column_weights, Structure(), seed, n_jobs
-    )
-    return fit_metric(training, metric).space

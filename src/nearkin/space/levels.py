@@ -2,16 +2,10 @@
 
 import numpy as np
 
-from nearkin.runtime.arrays import Floats, Ints, for_kernels
-from nearkin.runtime.kernels import lean_kernel, step, unsigned
+from nearkin.runtime.arrays import Floats, Ints
 
 MISSING_CODE = -2
 """The code of slot 0. In a matrix, NaN stands for it."""
-
-
-@step
-def slot_of(code: float) -> float:
-    return code - MISSING_CODE if code > MISSING_CODE else 0.0
 
 
 def level_slots(codes: Floats) -> Ints:
@@ -19,13 +13,5 @@ def level_slots(codes: Floats) -> Ints:
 
 
 def count_slots(codes: Floats, levels: int) -> Ints:
-    """How many of the codes are in each of the `level_slots` of a category with so many `levels`."""
-    counts = np.zeros(levels - MISSING_CODE, np.int64)
-    _count_slots(for_kernels(codes), counts)
-    return counts
-
-
-@lean_kernel
-def _count_slots(codes: Floats, counts: Ints) -> None:
-    for code in codes:
-        counts[unsigned(int(min(slot_of(code), len(counts) - 1)))] += 1
+    """How many of the codes are in each slot of a category with so many `levels`."""
+    return np.bincount(level_slots(codes), minlength=levels - MISSING_CODE)

@@ -16,7 +16,7 @@ from nearkin.space.learned.network import Ensemble, Network
 METRICS = ("standard", "mutual-information", "mahalanobis", "learned")
 """From the simplest to the most elaborate."""
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS, _FEWEST_ROWS = 2**17, 256  # a chunk stays in the cache, yet is worth its calls
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,6 @@ class Space:
     def dimensions(self) -> int:
         return self.mapping.dimensions
 
-    @property
-    def importance(self) -> dict[str, float]:
-        """Each column's share of the squared distance between typical rows."""
-        return dict(zip(self.columns, self.shares.tolist(), strict=True))
-
     def coordinates(self, matrix: Floats, n_jobs: int | None = None) -> Floats:
         """Finite coordinates. Equal rows get the same bits, whatever the batch and the threads."""
         points = np.empty((len(matrix), self.mapping.dimensions))
@@ -55,7 +50,7 @@ class Space:
         def fill(start: int, stop: int) -> None:
             self.mapping.apply(self.features.of(matrix[start:stop]), points[start:stop])
 
-        map_chunks(fill, len(matrix), max(256, _CHUNK_CELLS // self.mapping.width), n_jobs)
+        map_chunks(fill, len(matrix), max(_FEWEST_ROWS, _CHUNK_CELLS // self.mapping.width), n_jobs)
         return points
 
     def contributions(self, a: Floats, b: Floats) -> Floats:

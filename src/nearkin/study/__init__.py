@@ -1,5 +1,1 @@
-"""From a table to a scored predictor.
-
-`fitting` takes it through `problem/`, `splitting/`, `choosing/`, `scoring/` and `checks/`. `evaluating`
-scores a predictor on a table. Both give the plain data of `results`.
-"""
+"""The holdout, scores and checks around `train`. `steps` studies a table, and `evaluating` scores a model."""

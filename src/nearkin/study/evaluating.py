@@ -1,13 +1,12 @@
 """Score a predictor on labelled rows. `observe` takes one part of them, and `evaluate` sums the parts up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from nearkin.model.cases import Schema
 from nearkin.model.predictor import Predictor
 from nearkin.numerics.hashing import row_hashes
 from nearkin.predict.settings import Settings
@@ -15,29 +14,40 @@ from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, percent, quoted
-from nearkin.study.record import Scoring, contract_of, scoring_of
-from nearkin.study.results import Contract, Evaluation, Finding, Rows
+from nearkin.study.checks.intake import row_findings
+from nearkin.study.record import Scoring, Terms, terms_of
+from nearkin.study.results import Evaluation, Finding, Rows
 from nearkin.study.scoring import figure_data
-from nearkin.study.scoring.scores import Scored, constant_answer, score
-from nearkin.study.scoring.trying import tried_on
-from nearkin.study.scoring.verdict import judge, no_better
+from nearkin.study.scoring.scores import Scored, constant_answer, score, tried_on
+from nearkin.study.scoring.verdict import judge
+from nearkin.tables.columns import Column
 from nearkin.tables.table import Table
 from nearkin.train.duplicates import sets_of_copies
-from nearkin.train.sample import Sample, Skipped, account_for, read_sample
+from nearkin.train.sample import Sample, Skipped, read_sample, require_rows
 
-_FEWEST_FRESH = 0.05
+_FEWEST_FRESH = 0.05  # of the rows to score; with fewer, they are plainly the training rows again
+_NOTABLE_SHRINKAGE = 0.1  # less only keeps probabilities off 0 and 1
 _GRAVEST_FIRST = ("unseen-label", "dominant-input", "linked-rows", "drift", "copies", "shifted-input")
 
 
-@dataclass(frozen=True)
-class Observed:
-    """Answers for labelled rows. Those that are `copied` repeat a row that the model stores."""
+class Tested(NamedTuple):
+    """Labelled rows and the answers for them. Those that are `copied` repeat a row that the model stores."""
 
+    sample: Sample
     scored: Scored
     copied: Bools
 
+    def unseen(self) -> "Tested":
+        """Without the copies, unless there is nothing else."""
+        fresh = ~self.copied | self.copied.all()
+        return (
+            self
+            if fresh.all()
+            else Tested(self.sample.take(fresh), self.scored.take(fresh), self.copied[fresh])
+        )
 
-class Part(NamedTuple):
+
+class Observed(NamedTuple):
     """One table's labelled rows, and the answers for them."""
 
     sample: Sample
@@ -45,12 +55,12 @@ class Part(NamedTuple):
     scored: Scored
 
 
-def read_labelled(schema: Schema, scoring: Scoring, table: Table) -> tuple[Sample, Skipped]:
+def read_labelled(inputs: Sequence[Column], scoring: Scoring, table: Table) -> tuple[Sample, Skipped]:
     """A new table's rows, by the model's types. Weights and groups count if the table has them."""
     if not table.has(name := scoring.target.column.name):
         raise InputError(f"{table.name} lacks the target, {name!r}. Add that column to score its rows.")
     weight, group = (name if name and table.has(name) else None for name in (scoring.weight, scoring.group))
-    sample, skipped = read_sample(table, schema.inputs, scoring.target, weight, group)
+    sample, skipped = read_sample(table, inputs, scoring.target, weight, group)
     if group is not None and sample.groups is not None:
         # Numbered by name, so that a group is the same in every part.
         names = np.array([crc32(level.encode()) for level in table.infer(group, "category").levels], np.int64)
@@ -58,86 +68,77 @@ def read_labelled(schema: Schema, scoring: Scoring, table: Table) -> tuple[Sampl
     return sample, skipped
 
 
-def observe(predictor: Predictor, table: Table) -> Part:
-    sample, skipped = read_labelled(predictor.schema, scoring_of(predictor), table)
+def observe(predictor: Predictor, table: Table) -> Observed:
+    sample, skipped = read_labelled(predictor.stored.inputs, terms_of(predictor).scoring, table)
     with stage("Scoring"):
-        return Part(sample, skipped, tried_on(predictor, sample))
+        return Observed(sample, skipped, tried_on(predictor, sample))
 
 
-def with_copies(predictor: Predictor, sample: Sample, scored: Scored) -> Observed:
-    cases = predictor.cases
-    values = np.concatenate([cases.inputs, sample.values])
-    copies = sets_of_copies(values, np.concatenate([cases.outcomes, sample.outcomes]), len(cases))
+def with_copies(predictor: Predictor, sample: Sample, scored: Scored) -> Tested:
+    stored = len(predictor.stored)
+    values = np.concatenate([predictor.stored.values, sample.values])
+    copies = sets_of_copies(values, np.concatenate([predictor.outcomes, sample.outcomes]), stored)
     if copies is None:
-        return Observed(scored, np.zeros(len(sample), dtype=np.bool_))
+        return Tested(sample, scored, np.zeros(len(sample), dtype=np.bool_))
     if sample.groups is None:
         scored = replace(scored, groups=row_hashes(sample.values).view(np.int64))
-    return Observed(scored, copies[len(cases) :] < len(cases))
+    return Tested(sample, scored, copies[stored:] < stored)
 
 
-def shifts(predictor: Predictor, sample: Sample) -> tuple[Finding, ...]:
-    watch = predictor.watch_shifts()
+def shifts(predictor: Predictor, sample: Sample) -> list[Finding]:
+    watch = predictor.stored.watch_shifts()
     watch.see(sample.values)
     if not (found := watch.shifts()):
-        return ()
+        return []
     names = [shift.column for shift in found]
     others = f" So has {quoted(names[1:], 3)}." if names[1:] else ""
     message = f"'{names[0]}' has shifted since training: {found[0].evidence}.{others}"
-    return (
-        Finding("shifted-input", names, message, "Check its unit and meaning, or fit on rows like these."),
-    )
+    return [
+        Finding("shifted-input", names, message, "Check its unit and meaning, or fit on rows like these.")
+    ]
 
 
-def evaluate(predictor: Predictor, parts: Sequence[Part], source: str) -> Evaluation:
-    scoring = scoring_of(predictor)
-    skipped = sum((part.skipped for part in parts), Skipped())
+def evaluate(predictor: Predictor, parts: Sequence[Observed], source: str) -> Evaluation:
+    terms, skipped = terms_of(predictor), sum((part.skipped for part in parts), Skipped())
     sample = Sample.joined([part.sample for part in parts])
-    findings = account_for(skipped, len(sample), scoring.target, source)
-    findings += shifts(predictor, sample)
-    observed = with_copies(predictor, sample, Scored.joined([part.scored for part in parts]))
-    stored = len(predictor.cases)
+    require_rows(skipped, len(sample), terms.scoring.target, source)
+    findings = row_findings(skipped, terms.scoring.target, source) + shifts(predictor, sample)
+    tested = with_copies(predictor, sample, Scored.joined([part.scored for part in parts]))
+    stored = len(predictor.stored)
     description = f"The model stores {counted(stored, 'row')}, and was scored on {source}."
-    rows = Rows(stored, len(observed.scored), stored, skipped.no_target, "file", description)
-    return assess(predictor, scoring, observed, contract_of(predictor), rows, findings, source)
+    rows = Rows(stored, len(sample), stored, skipped.no_target, "file", description)
+    return assess(predictor, terms, tested, rows, findings, source)
 
 
 def assess(
-    predictor: Predictor,
-    scoring: Scoring,
-    observed: Observed,
-    contract: Contract,
-    rows: Rows,
-    findings: list[Finding],
-    source: str,
+    predictor: Predictor, terms: Terms, tested: Tested, rows: Rows, findings: list[Finding], source: str
 ) -> Evaluation:
     """Scores, verdict and curves. Copies of stored rows are not scored, unless there is little else."""
-    scored, copied, classes = observed.scored, observed.copied, contract.classes
-    all_seen = (~copied).sum() <= _FEWEST_FRESH * len(copied)
+    (scoring, contract), (_, scored, copied), classes = terms, tested, terms.contract.classes
+    space = predictor.stored.space
+    all_seen = bool((~copied).sum() <= _FEWEST_FRESH * len(copied))
     if copied.any():
         findings = [
-            _copies_of_stored(observed, all_seen),
+            _copies_of_stored(copied, all_seen),
             *(each for each in findings if each.code != "copies"),
         ]
         scored = scored if all_seen else scored.take(~copied)
-    constant = constant_answer(scored, predictor.cases.outcomes, predictor.cases.weights, scoring.costs)
+    constant = constant_answer(scored, predictor.outcomes, predictor.weights, scoring.costs)
     scores = score(scored, scoring.costs)
-    verdict = judge(scored, constant, scores, classes, scoring.costs, all_seen)
-    findings = findings + no_better(verdict, scored)
-    if all_seen:
-        verdict = replace(verdict, outcome="no-better", headline="Not a fair test")
+    verdict, doubts = judge(scored, constant, scores, classes, scoring.costs, all_seen)
     return Evaluation(
         task="classification" if classes else "regression",
         k=predictor.settings.k,
-        metric=predictor.space.metric,
+        metric=space.metric,
         inputs=[column.name for column in contract.inputs],
         rows=replace(rows, holdout=len(scored)),
         holdout=scores,
         baseline=score(constant, scoring.costs),
         verdict=verdict,
-        findings=sorted(findings, key=_gravity),
+        findings=sorted(findings + doubts, key=_gravity),
         contract=contract,
         source=source,
-        method=" ".join([_method(predictor.space.metric, predictor.settings), *predictor.space.notes]),
+        method=" ".join([_method(space.metric, predictor.settings), *space.notes]),
         threshold=predictor.settings.threshold if len(classes) == 2 else None,
         confusion=figure_data.confusion(scored, len(classes)) if classes else None,
         roc=figure_data.roc_curves(scored, classes) if classes else [],
@@ -151,9 +152,9 @@ def _gravity(finding: Finding) -> tuple[bool, int]:
     return finding.severity != "warning", (*_GRAVEST_FIRST, finding.code).index(finding.code)
 
 
-def _copies_of_stored(observed: Observed, all_seen: bool) -> Finding:
-    count = int(observed.copied.sum())
-    start = f"{count:,} of the {counted(len(observed.copied), 'row')} to score are copies of training rows."
+def _copies_of_stored(copied: Bools, all_seen: bool) -> Finding:
+    count = int(copied.sum())
+    start = f"{count:,} of the {counted(len(copied), 'row')} to score are copies of training rows."
     evidence = {"rows": float(count)}
     if all_seen:
         message = f"{start} The model remembers them, so the scores flatter it."
@@ -172,7 +173,7 @@ def _method(metric: str, settings: Settings) -> str:
     ]
     if settings.ridge is not None:
         parts.append("corrected for the local trend")
-    if settings.shrinkage >= 0.1:  # less only keeps probabilities off 0 and 1
+    if settings.shrinkage >= _NOTABLE_SHRINKAGE:
         parts.append("pulled towards the average of all rows")
     if settings.threshold != 0.5:
         parts.append(f"positive from a probability of {percent(settings.threshold)}")

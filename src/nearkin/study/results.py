@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 from nearkin.model.explanation import Explanation
-
-Interval = list[float]
-"""The lower and upper end of a 95% interval."""
+from nearkin.numerics.uncertainty import Interval
+from nearkin.train.selection import Candidate, KCurve
 
 
 @dataclass(frozen=True)
@@ -93,27 +92,6 @@ class Finding:
     advice: str
     evidence: dict[str, float] = field(default_factory=dict)
     severity: str = "warning"
-
-
-@dataclass(frozen=True)
-class KCurve:
-    """A loss against k, on the rows that the model stores and on rows that it may not see."""
-
-    loss: str
-    ks: list[int]
-    training: list[float]
-    validation: list[float]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A metric that was tried, with its best k and its validation loss."""
-
-    metric: str
-    k: int
-    loss_name: str
-    loss: float
-    chosen: bool
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,11 @@ class Column:
     first_year: int = 1969  # of the century in which a two-digit year lies
     zones: tuple[str, ...] | None = None  # as its cells wrote them; None if their letters went unread
 
+    @property
+    def width(self) -> int:
+        """How many numbers a cell holds."""
+        return 1
+
     @cached_property
     def key(self) -> str:
         return name_key(self.name)

@@ -1,6 +1,8 @@
 """Fillers in a table's columns, in the user's own terms."""
 
-from nearkin.runtime.errors import InputError
+from collections.abc import Iterable
+
+from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.words import counted
 from nearkin.tables.columns import Column
 from nearkin.tables.parsing.fillers import find_fillers
@@ -17,9 +19,9 @@ def fillers_of(table: Table, column: Column) -> dict[str, int]:
     return {column.show(value): rows for value, rows in found.items() if value not in real}
 
 
-def both_readings(fillers: dict[str, int]) -> str:
+def both_readings(fillers: Iterable[str], in_shell: bool = False) -> str:
     """What to pass if they are fillers, and if they are not."""
-    missing, real = (" ".join(f"--{option} {value!r}" for value in fillers) for option in ("missing", "real"))
+    missing, real = (option(name, *fillers, in_shell=in_shell) for name in ("missing", "real"))
     return f"If that means 'not known', pass {missing}. If it is a real value, pass {real}."
 
 

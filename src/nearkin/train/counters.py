@@ -8,6 +8,7 @@ from nearkin.numerics.moments import LEAST
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.information import mutual_information
+from nearkin.train.problem import Problem
 from nearkin.train.sample import Sample
 
 _MOST_ROWS = 5000  # are enough to see any effect that neighbours could use
@@ -18,7 +19,18 @@ _NEARLY_ALL = 0.96  # of the steps from row to row go one way in a sorted file
 _FEW_CHANGES = 0.05  # of those that chance would give
 
 
-def predicts(counter: Floats, training: Sample, numbers: Sequence[int], classes: bool) -> bool:
+def predicting_counters(problem: Problem, training: Sample) -> list[str]:
+    numbers = [place for place, column in enumerate(problem.roles.inputs) if column.kind != "category"]
+    return [
+        column.name
+        for column in problem.roles.counters
+        if _predicts(
+            problem.table.values(column)[training.positions], training, numbers, bool(problem.target.classes)
+        )
+    ]
+
+
+def _predicts(counter: Floats, training: Sample, numbers: Sequence[int], classes: bool) -> bool:
     """Whether a `counter` of the `training` rows says something of their outcomes.
 
     It may do so alone, or once a line through the inputs at the places `numbers` has had its say.

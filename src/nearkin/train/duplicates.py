@@ -6,6 +6,7 @@ chance would give next to none, the outcomes need not agree: those rows are one 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from hashlib import sha1
 
 import numpy as np
@@ -13,14 +14,17 @@ import numpy as np
 from nearkin.numerics.hashing import Hashes, cell_hashes, row_hashes
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Bools, Floats, Ints
-from nearkin.train.rowwise import Outcomes
+from nearkin.train.rowwise import AnyArray
+from nearkin.train.sample import Sample
 
-_FEWEST_SETS = 3
+_FEWEST_SETS = 3  # one or two repeats may be anything
 _LEAST_SHARE = 0.002  # fewer copies than this cannot move a score
 _FEWEST_PATTERNS = 20  # a handful of patterns is a designed experiment, or a lookup table
 _LARGEST_MEAN_SET = 5  # beyond it, new rows will mostly repeat old ones too
-_NEXT_TO_NONE = 0.02
-_ROWS_SEARCHED_FOR_A_TAG = 30_000
+_NEXT_TO_NONE = 0.02  # of what was found
+_ROWS_SEARCHED_FOR_A_TAG = 30_000  # each input costs a sort of them
+_TIMES_CHANCE, _DEVIATIONS = 2, 3  # how far the repeats must pass what chance would give
+_MIXED = 1 / 3  # outcomes agree if sets are mixed at most this share as often as by chance
 
 
 def _frequencies(keys: Hashes) -> Ints:
@@ -68,13 +72,13 @@ def _chance_repeats(patterns: Floats, asked: Bools) -> tuple[Floats, float]:
     return further_rows, repeated
 
 
-def _outcomes_agree(outcomes: Outcomes, pattern_of_row: Ints, first_rows: Ints, suspects: Bools) -> bool:
+def _outcomes_agree(outcomes: AnyArray, pattern_of_row: Ints, first_rows: Ints, suspects: Bools) -> bool:
     mixed = np.bincount(pattern_of_row, outcomes != outcomes[first_rows][pattern_of_row]) > 0
     rates = np.unique(outcomes, return_counts=True)[1] / len(outcomes)
-    return bool(mixed[suspects].mean() <= (1 - (rates**2).sum()) / 3)
+    return bool(mixed[suspects].mean() <= (1 - (rates**2).sum()) * _MIXED)
 
 
-def sets_of_copies(values: Floats, outcomes: Outcomes, start: int = 0) -> Ints | None:
+def sets_of_copies(values: Floats, outcomes: AnyArray, start: int = 0) -> Ints | None:
     """For each row, the first row of which it is a copy (or itself). None where repeats are natural.
 
     Only the rows from `start` on are asked whether they are copies. Copies may differ in one input that
@@ -102,7 +106,7 @@ def _tag(values: Floats) -> int | None:
     return int(merged.argmax()) if merged.sum() - merged.max() < _NEXT_TO_NONE * merged.max() else None
 
 
-def _sets(values: Floats, outcomes: Outcomes, start: int, *, tagged: bool) -> Ints | None:
+def _sets(values: Floats, outcomes: AnyArray, start: int, *, tagged: bool) -> Ints | None:
     """Where a tag was taken out, rows did differ, so it takes more to call them copies."""
     hashes, first_rows, pattern_of_row, counts = np.unique(
         row_hashes(values), return_index=True, return_inverse=True, return_counts=True
@@ -113,7 +117,7 @@ def _sets(values: Floats, outcomes: Outcomes, start: int, *, tagged: bool) -> In
         return None
     asked = np.bincount(pattern_of_row[start:], minlength=len(hashes)) > 0
     further_rows, repeated = _chance_repeats(values[first_rows], asked)
-    if (counts[asked] > 1).sum() < 2 * repeated + 3 * np.sqrt(repeated) + _FEWEST_SETS:
+    if (counts[asked] > 1).sum() < _TIMES_CHANCE * repeated + _DEVIATIONS * np.sqrt(repeated) + _FEWEST_SETS:
         return None
     suspects = asked & (counts - 1 > further_rows + np.sqrt(further_rows))
     if not suspects.any():
@@ -123,3 +127,17 @@ def _sets(values: Floats, outcomes: Outcomes, start: int, *, tagged: bool) -> In
     if not ((unmistakable and agree) if tagged else (unmistakable or agree)):
         return None
     return np.where(suspects[pattern_of_row], first_rows[pattern_of_row], rows)
+
+
+def with_copies_grouped(sample: Sample, copies: Ints | None) -> Sample:
+    """Copies become groups. Where there are groups already, which copies may span, one of each is kept.
+
+    A lone group cannot be validated against another, so its rows count as independent.
+    """
+    if sample.groups is not None and np.ptp(sample.groups) == 0:
+        sample = replace(sample, groups=None)
+    if copies is None:
+        return sample
+    if sample.groups is None:
+        return replace(sample, groups=copies)
+    return sample.take(copies == np.arange(len(sample)))

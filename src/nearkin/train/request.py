@@ -7,11 +7,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from nearkin.runtime.arguments import as_names, check_choice
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError, option
 from nearkin.space.space import METRICS
-
-TASKS = ("classification", "regression")
-_HOLDOUTS = "--holdout must be a file, or a share between 0 and 1 such as 0.2"
+from nearkin.train.task import TASKS
 
 
 @dataclass(frozen=True)
@@ -19,34 +17,34 @@ class Request:
     """The options of `nearkin.fit`. `holdout` is a share of the rows, or None for a table of its own."""
 
     target: str
-    positive: tuple[str, ...]
-    exclude: tuple[str, ...]
-    inputs: tuple[str, ...]
-    id: str | None
-    categorical: tuple[str, ...]
-    weight: str | None
-    group: str | None
-    time: str | None
-    holdout: float | None
-    k: int | str
-    metric: str
-    task: str | None
-    costs: tuple[float, float] | None
-    column_weights: Mapping[str, float] | None
-    seed: int
-    backend: str
-    jobs: int | None
+    positive: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    id: str | None = None
+    categorical: tuple[str, ...] = ()
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    holdout: float | None = None
+    k: int | str = "auto"
+    metric: str = "auto"
+    task: str | None = None
+    costs: tuple[float, float] | None = None
+    column_weights: Mapping[str, float] | None = None
+    seed: int = 0
+    backend: str = "auto"
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, ("auto", *METRICS))
-        if self.task not in (None, *TASKS):
-            raise unknown_name("task", self.task, TASKS)
-        if self.holdout is not None and not 0 < self.holdout < 1:
-            raise InputError(f"{_HOLDOUTS}, not {self.holdout:g}.")
+        if self.task is not None:
+            check_choice("task", self.task, TASKS)
         if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"--seed must be a whole number from 0 up, not {self.seed!r}.")
+            raise InputError(f"{option('seed')} takes a whole number from 0 up, not {self.seed!r}.")
         if self.task == "regression" and self.positive:
-            raise InputError("--positive makes two classes, so it cannot go with --task regression.")
+            raise InputError(
+                f"{option('positive')} makes two classes, so it cannot go with {option('task', self.task)}."
+            )
 
 
 def as_k(given: Any) -> int | str:
@@ -54,17 +52,20 @@ def as_k(given: Any) -> int | str:
         return str(given)
     if isinstance(given, str | Integral) and str(given).isdecimal() and int(given) > 0:
         return int(given)
-    raise InputError(f"--k must be a whole number from 1 up, 'sqrt' or 'auto', not {given!r}.")
+    raise InputError(f"{option('k')} takes a whole number from 1 up, 'sqrt' or 'auto', not {given!r}.")
 
 
 def as_share(holdout: Any) -> float | None:
     """The share of rows to hold out, or None where `holdout` is a table or names one."""
-    if holdout is None or (isinstance(holdout, str) and holdout.endswith("%")):
-        raise InputError(f"{_HOLDOUTS}, not {holdout!r}.")
     try:
-        return float(holdout) if isinstance(holdout, str | Real) else None
+        share = float(holdout) if isinstance(holdout, str | Real) else None
     except ValueError:
-        return None
+        share = math.nan if holdout.endswith("%") else None
+    if holdout is None or (share is not None and not 0 < share < 1):
+        raise InputError(
+            f"{option('holdout')} takes a file, or a share between 0 and 1 such as 0.2, not {holdout!r}."
+        )
+    return share
 
 
 def as_costs(given: Any) -> tuple[float, float] | None:
@@ -77,7 +78,7 @@ def as_costs(given: Any) -> tuple[float, float] | None:
     except (TypeError, ValueError):
         pass
     raise InputError(
-        "--costs must be two numbers above 0, the cost of a false positive and of a false negative,"
+        f"{option('costs')} takes two numbers above 0, the cost of a false positive and of a false negative,"
         f" as in 1,5; not {given!r}."
     )
 

@@ -1,147 +1,97 @@
 """Which columns are inputs, and why the others are not."""
 
-from collections import Counter
 from collections.abc import Collection
+from enum import StrEnum
 from typing import NamedTuple
 
-from nearkin.runtime.errors import InputError
-from nearkin.runtime.words import counted, quoted
-from nearkin.study.results import Contract, Finding, Input, LeftOut
+from nearkin.runtime.errors import InputError, option
 from nearkin.tables.columns import Column
 from nearkin.tables.parsing.unfit import is_named_as_identifier
-from nearkin.tables.screening import both_readings, fillers_of
 from nearkin.tables.table import Table
 from nearkin.train.request import Request
-from nearkin.train.target import MOST_NUMBERED_CLASSES, Target
 
-_MOST_FILLERS_NAMED = 3
-_UNFIT_FINDINGS = {
-    "identifier": ("identifier", "a value that names a row says nothing of other rows"),
-    "free text": ("free-text", "free text hardly ever repeats"),
-}
+_MOST_NAMED = 8
 
 
-class Declared(NamedTuple):
-    inputs: list[Column]
-    contract: Contract
-    findings: list[Finding]
+class Role(StrEnum):
+    """Why a column is no input. The values are the reasons that the contract gives."""
+
+    EXCLUDED = "excluded"
+    ID = "names the rows"
+    WEIGHT = "weighs the rows"
+    GROUP = "groups the rows"
+    TIME = "orders the rows"
+    UNASKED = "not in --inputs"
+    IDENTIFIER = "identifier"
+    FREE_TEXT = "free text"
+    CONSTANT = "constant"
+    EMPTY = "empty"
+
+
+class Roles(NamedTuple):
+    inputs: tuple[Column, ...]
+    left_out: dict[str, Role]
     counters: list[Column]
     """Left out as identifiers, but only until they prove to predict."""
 
 
-def declare(
-    table: Table, request: Request, target: Target, proven: Collection[str] | None = None
-) -> Declared:
+def assign_roles(table: Table, request: Request, proven: Collection[str] | None = None) -> Roles:
     """`proven` names the counters that predict, once that is known."""
-    wanted = set(map(table.find, request.inputs))
-    categorical = set(map(table.find, request.categorical))
-    reasons = _declared_reasons(table, request, target.column.name, wanted)
-    names = [name for name in table.names if name != target.column.name and name not in reasons]
-    reasons |= {name: "not in --inputs" for name in names if wanted and name not in wanted}
-    names = [name for name in names if name not in reasons]
+    wanted, categorical = (set(map(table.find, names)) for names in (request.inputs, request.categorical))
+    target = table.find(request.target)
+    left_out = _requested(table, request, target, wanted)
+    names = [name for name in table.names if name != target and name not in left_out]
+    left_out |= {name: Role.UNASKED for name in names if wanted and name not in wanted}
+    names = [name for name in names if name not in left_out]
     inferred = iter(table.infer_all([name for name in names if name not in categorical]))
-    inputs, counters = [], []
+    inputs, counters, asked_for = [], [], {*wanted, *categorical, *(proven or ())}
     for name in names:
         column = table.infer(name, "category") if name in categorical else next(inferred)
-        overruled = (name in wanted or name in categorical) and column.unfit in _UNFIT_FINDINGS
-        if column.unfit and not overruled and name not in (proven or ()):
-            reasons[name] = column.unfit
-            if column.unfit == "identifier" and column.kind == "number" and not is_named_as_identifier(name):
-                counters.append(column)
+        if not column.unfit:
+            inputs.append(column)
+        elif name in asked_for and column.unfit in (Role.IDENTIFIER, Role.FREE_TEXT):
+            inputs.append(table.infer(name, "category") if column.kind == "category" else column)
         else:
-            inputs.append(
-                table.infer(name, "category") if overruled and column.kind == "category" else column
-            )
-    left_out = [LeftOut(name, reasons[name]) for name in table.names if name in reasons]
+            left_out[name] = Role(column.unfit)
+            if (
+                column.unfit == Role.IDENTIFIER
+                and column.kind == "number"
+                and not is_named_as_identifier(name)
+            ):
+                counters.append(column)
+    left_out = {name: left_out[name] for name in table.names if name in left_out}
     if not inputs and (proven is not None or not counters):
-        why = "; ".join(f"{column.name!r}: {column.reason}" for column in left_out[:8]) or "it has no other"
+        why = (
+            "; ".join(f"{name!r}: {role}" for name, role in list(left_out.items())[:_MOST_NAMED])
+            or "it has no other"
+        )
         raise InputError(
             f"No column of {table.name} is left to predict from ({why}). Add a column that varies, or ask"
-            " for an identifier or free text with --inputs."
+            f" for an identifier or free text with {option('inputs')}."
         )
-    contract = Contract(
-        target.column.name,
-        list(target.classes),
-        [
-            Input(column.name, "number" if column.kind == "time" else column.kind, _detail(column))
-            for column in inputs
-        ],
-        left_out,
-        list(target.positive or target.classes[1:]) if len(target.classes) == 2 else [],
-    )
-    findings = _unfit_findings(left_out) + _guessed_task(request, target) + _filler_findings(table, inputs)
-    return Declared(inputs, contract, findings, counters)
+    return Roles(tuple(inputs), left_out, counters)
 
 
-def _declared_reasons(table: Table, request: Request, target: str, wanted: set[str]) -> dict[str, str]:
-    """The columns that an option gives another role. Only --exclude forbids also being an input."""
-    roles = [("--exclude", name, "excluded") for name in request.exclude] + [
-        (option, name, reason)
-        for option, name, reason in (
-            ("--id", request.id, "names the rows"),
-            ("--weight", request.weight, "weighs the rows"),
-            ("--group", request.group, "groups the rows"),
-            ("--time", request.time, "orders the rows"),
-        )
-        if name is not None
-    ]
+def _requested(table: Table, request: Request, target: str, wanted: set[str]) -> dict[str, Role]:
+    """The columns that an option gives another role. Only excluding one forbids its being an input too."""
     if target in wanted:
-        raise InputError(f"{target!r} is the target, so it cannot be in --inputs too.")
-    reasons: dict[str, str] = {}
-    for option, given, reason in roles:
-        name = table.find(given)
+        raise InputError(f"{target!r} is the target, so it cannot be in {option('inputs')} too.")
+    singles = {"id": request.id, "weight": request.weight, "group": request.group, "time": request.time}
+    named = [("exclude", name, Role.EXCLUDED) for name in map(table.find, request.exclude)]
+    named += [(key, name, Role[key.upper()]) for key, name in singles.items() if name is not None]
+    roles: dict[str, Role] = {}
+    for key, name, role in named:
         if name == target:
-            raise InputError(f"{name!r} is the target, so it cannot be named by {option} too.")
-        if option == "--exclude" and name in wanted:
-            raise InputError(f"{name!r} is in both --inputs and --exclude. Name it in one of them.")
-        if option in ("--id", "--weight") and reasons.get(name) == "excluded":
+            raise InputError(f"{name!r} is the target, so it cannot be named by {option(key)} too.")
+        if role is Role.EXCLUDED and name in wanted:
             raise InputError(
-                f"An excluded column is not used at all. Take {name!r} out of --exclude or {option}."
+                f"{name!r} is in both {option('inputs')} and {option(key)}. Name it in one of them."
+            )
+        if role in (Role.ID, Role.WEIGHT) and roles.get(name) is Role.EXCLUDED:
+            raise InputError(
+                "An excluded column is not used at all."
+                f" Take {name!r} out of {option('exclude')} or {option(key)}."
             )
         if name not in wanted:
-            reasons[name] = reason
-    return reasons
-
-
-def _detail(column: Column) -> str:
-    levels = [counted(len(column.levels), "level")] if column.kind == "category" else []
-    levels += ["time of day"] * (column.kind == "time")
-    return ", ".join(levels + [f"{column.missing:,} missing"] * bool(column.missing))
-
-
-def _unfit_findings(left_out: list[LeftOut]) -> list[Finding]:
-    findings = []
-    for reason, (code, why) in _UNFIT_FINDINGS.items():
-        if names := [column.name for column in left_out if column.reason == reason]:
-            message = f"Left out {quoted(names)}: {why}."
-            findings.append(Finding(code, names, message, "Overrule this with --inputs.", severity="note"))
-    return findings
-
-
-def _filler_findings(table: Table, inputs: list[Column]) -> list[Finding]:
-    found = {column.name: fillers for column in inputs if (fillers := fillers_of(table, column))}
-    if not found:
-        return []
-    cells = sum(map(Counter, found.values()), Counter[str]())
-    named = dict(cells.most_common(_MOST_FILLERS_NAMED))
-    message = (
-        f"{counted(cells.total(), 'cell')} of {quoted(list(found))} hold {' or '.join(named)}, far from"
-        " all the other values. That was taken as a measurement."
-    )
-    return [Finding("filler-value", list(found), message, both_readings(named), {"cells": cells.total()})]
-
-
-def _guessed_task(request: Request, target: Target) -> list[Finding]:
-    """A few whole numbers may be classes or amounts."""
-    column = target.column
-    if request.task or request.positive:
-        return []
-    if len(target.classes) > 2 and all(label.lstrip("-").isdecimal() for label in target.classes):
-        message = f"The {len(target.classes)} whole numbers of '{column.name}' were taken as classes."
-        advice = "Use --task regression if they are amounts, or --positive '>=N' to make two classes."
-    elif not target.classes and column.whole and column.distinct <= 3 * MOST_NUMBERED_CLASSES:
-        message = f"The {column.distinct} whole numbers of '{column.name}' were taken as amounts."
-        advice = "Use --task classification if they are classes."
-    else:
-        return []
-    return [Finding("task-guessed", [column.name], message, advice, severity="note")]
+            roles[name] = role
+    return roles

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Bools, Ints
 
-Outcomes = NDArray[Any]
+AnyArray = NDArray[Any]
 """Class codes or numbers."""
 
 
@@ -24,6 +24,8 @@ class Rowwise:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """An optional field is kept only if every part has it."""
+        if len(parts) == 1:
+            return parts[0]
         present = [part._present() for part in parts]
         names = [name for name in present[0] if all(name in each for each in present)]
         return cls(**{name: np.concatenate([each[name] for each in present]) for name in names})

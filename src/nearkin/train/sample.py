@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.runtime.arrays import Bools, Floats, Ints
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.words import counted, quoted
-from nearkin.study.results import Finding
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.screening import refuse_fillers
 from nearkin.tables.table import Table
-from nearkin.train.rowwise import Outcomes, Rowwise
+from nearkin.train.rowwise import AnyArray, Rowwise
 from nearkin.train.target import Target
 
 _MOST_UNSEEN = 0.1  # beyond this share, new labels are another spelling, not a new class
@@ -23,7 +22,7 @@ class Sample(Rowwise):
     """`positions` are the rows' indices in their table. Rows of one group are not independent."""
 
     values: Floats
-    outcomes: Outcomes
+    outcomes: AnyArray
     positions: Ints
     weights: Floats | None = None
     groups: Ints | None = None
@@ -59,7 +58,7 @@ def read_sample(
     usable = ~empty & ~unseen
     weights = groups = times = None
     if weight is not None:
-        weights = _filled(table, table.infer(weight, "number"), usable, "--weight")
+        weights = _filled(table, table.infer(weight, "number"), usable, "weight")
         if (negative := usable & (weights < 0)).any():
             raise InputError(
                 f"The weight on {table.place(int(negative.argmax()))} of {table.name} is negative."
@@ -67,15 +66,13 @@ def read_sample(
             )
     kept = usable if weights is None else usable & (weights > 0)
     if group is not None:
-        groups = np.nan_to_num(_filled(table, table.infer(group, "category"), kept, "--group")).astype(
-            np.int64
-        )
+        groups = np.nan_to_num(_filled(table, table.infer(group, "category"), kept, "group")).astype(np.int64)
     if time is not None:
         column = table.infer(time)
         if column.kind == "category":  # steps such as 001, or else an error that names the stray cell
             are_steps = column.levels and all(map(str.isdecimal, column.levels))
             column = table.infer(time, "number" if are_steps else "date")
-        times = _filled(table, column, kept, "--time")
+        times = _filled(table, column, kept, "time")
     if target.classes:
         outcomes = np.where(usable, outcomes, 0).astype(np.int64)
     sample = Sample(table.matrix(inputs), outcomes, np.arange(len(table)), weights, groups, times)
@@ -84,43 +81,27 @@ def read_sample(
     return sample if kept.all() else sample.take(kept), skipped
 
 
-def _filled(table: Table, column: Column, needed: Bools, option: str) -> Floats:
+def _filled(table: Table, column: Column, needed: Bools, key: str) -> Floats:
     values = table.values(column)
     if (gaps := needed & np.isnan(values)).any():
         raise InputError(
-            f"{option} needs a value in every row, but {column.name!r} is empty in"
+            f"{option(key)} needs a value in every row, but {column.name!r} is empty in"
             f" {counted(int(gaps.sum()), 'row')} of {table.name}, first on {table.place(int(gaps.argmax()))}."
             " Fill those cells or remove the rows."
         )
     return values
 
 
-def account_for(skipped: Skipped, usable: int, target: Target, source: str) -> list[Finding]:
-    """Findings on the skipped rows. Refuses a table that has many new labels, or no rows left."""
-    name, findings = target.column.name, []
-    if skipped.labels:
-        labels = list(dict.fromkeys(skipped.labels))
-        rows = counted(len(skipped.labels), "row")
-        message = f"In {rows} of {source}, '{name}' has a label never seen in training: {quoted(labels)}."
-        if len(skipped.labels) > _MOST_UNSEEN * (usable + len(skipped.labels)):
-            known = quoted(target.column.levels)
-            raise InputError(f"{message} Training has {known}. Spell the labels alike in both tables.")
-        advice = "Correct the spelling, or fit on rows that have these labels."
-        evidence = {"rows": float(len(skipped.labels))}
-        findings.append(Finding("unseen-label", [name], f"{message} They are not scored.", advice, evidence))
+def require_rows(skipped: Skipped, usable: int, target: Target, source: str) -> None:
+    """Refuse a table that has many new labels, or no rows left."""
+    name = target.column.name
+    if len(skipped.labels) > _MOST_UNSEEN * (usable + len(skipped.labels)):
+        raise InputError(
+            f"In {counted(len(skipped.labels), 'row')} of {source},"
+            f" '{name}' has a label never seen in training:"
+            f" {quoted(list(dict.fromkeys(skipped.labels)))}. Training has {quoted(target.column.levels)}."
+            " Spell the labels alike in both tables."
+        )
     if not usable:
         cause = "a weight above 0" if skipped.no_weight else f"a value of {name!r}"
         raise InputError(f"No row of {source} has {cause}. Give a table with labelled rows.")
-    for code, count, cause, advice in (
-        (
-            "no-target",
-            skipped.no_target,
-            f"no value of '{name}'",
-            "Check that these are not unlike the rest.",
-        ),
-        ("no-weight", skipped.no_weight, "a weight of 0", "Give them a weight if they should count."),
-    ):
-        if count:
-            message = f"Left out {counted(count, 'row')} of {source} with {cause}."
-            findings.append(Finding(code, [name], message, advice, {"rows": float(count)}, "note"))
-    return findings

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from nearkin.runtime.arrays import Floats
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError, option, unknown_name
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.parsing.negation import denies
 from nearkin.tables.table import Table
 from nearkin.train.request import Request
+from nearkin.train.task import MOST_NUMBERED_CLASSES, numbers_are_classes
 
-MOST_NUMBERED_CLASSES = 10
+_NEARLY_ALL = 0.9  # of the rows; with more labels than that, hardly any has a second row
 
 _COMPARISON = re.compile(r"\s*(>=|<=|>|<|==?|)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -74,15 +75,18 @@ def read_target(table: Table, request: Request) -> Target:
     elif request.task or name in map(table.find, request.categorical) or _holds_classes(table, name):
         column = table.infer(name, "category")
         _require_repeats(column, len(table) - column.missing)
-        target = _in_order(column, request)
+        target = of_classes(column, request)
     else:
         target = Target(table.infer(name))
     if request.costs and len(target.classes) != 2:
-        raise InputError(f"--costs needs two classes. Make two of {name!r} with --positive, or drop --costs.")
+        raise InputError(
+            f"{option('costs')} needs two classes. Make two of {name!r} with {option('positive')},"
+            " or give no costs."
+        )
     return target
 
 
-def _in_order(column: Column, request: Request) -> Target:
+def of_classes(column: Column, request: Request) -> Target:
     """Of two labels the later is positive, unless it denies the other."""
     if len(column.levels) == 2:
         earlier, later = column.levels
@@ -90,8 +94,9 @@ def _in_order(column: Column, request: Request) -> Target:
             return _merged(column, (earlier,))
         if request.costs and not denies(earlier, later):
             raise InputError(
-                f"--costs needs to know the positive label of {column.name!r}, and nothing tells whether that"
-                f" is {earlier!r} or {later!r}. Name it with --positive."
+                f"{option('costs')} needs the positive label of {column.name!r},"
+                " and nothing tells whether that"
+                f" is {earlier!r} or {later!r}. Name it with {option('positive')}."
             )
     return Target(column, column.levels)
 
@@ -107,17 +112,15 @@ def _holds_classes(table: Table, name: str) -> bool:
     labelled = len(table) - column.missing
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates. Name a column of labels or of numbers.")
-    if column.kind == "number":
-        repeated = column.whole and column.distinct <= min(MOST_NUMBERED_CLASSES, labelled / 2)
-        return repeated or column.distinct == 2
-    return True
+    return column.kind != "number" or numbers_are_classes(column.distinct, column.whole, labelled)
 
 
 def _require_repeats(column: Column, labelled: int) -> None:
-    if len(column.levels) > max(MOST_NUMBERED_CLASSES, 0.9 * labelled):
+    if len(column.levels) > max(MOST_NUMBERED_CLASSES, _NEARLY_ALL * labelled):
         raise InputError(
             f"Nearly every row has its own value of {column.name!r} ({len(column.levels):,} in {labelled:,}"
-            " rows), so there are no classes to predict. Name another --target, or another --task."
+            " rows), so there are no classes to predict."
+            f" Name another {option('target')} or {option('task')}."
         )
 
 
@@ -125,7 +128,7 @@ def _compared(column: Column, positive: tuple[str, ...]) -> Target:
     tests = _parsed(positive)
     if len(tests) < len(positive):
         raise InputError(
-            "Beside a comparison such as '>=7', each --positive must be a comparison or a number."
+            "Beside a comparison such as '>=7', each positive label must be a comparison or a number."
         )
     named = ["".join(test) for test in tests]
     sign, threshold = tests[0]
@@ -140,7 +143,9 @@ def _merged(column: Column, positive: tuple[str, ...]) -> Target:
     chosen = tuple(dict.fromkeys(column.levels[column.code(label)] for label in positive))
     rest = [level for level in column.levels if level not in chosen]
     if not rest:
-        raise InputError(f"--positive names every label of {column.name!r}. Leave at least one out.")
+        raise InputError(
+            f"{option('positive')} names every label of {column.name!r}. Leave at least one out."
+        )
     merged = " or ".join(chosen)
     negative = rest[0] if len(rest) == 1 else f"not {merged}" if len(chosen) == 1 else "other"
     return Target(column, (negative, merged), chosen)

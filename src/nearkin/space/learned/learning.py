@@ -16,21 +16,23 @@ from nearkin.space.information import mutual_information
 from nearkin.space.learned.learner import Examples, Learner
 from nearkin.space.learned.network import Ensemble, Network
 from nearkin.space.learned.shapes import CHANNELS, Layout, fit_curves
-from nearkin.space.training import Training
-from nearkin.train.folds import Fold
+from nearkin.space.training_rows import Fold, TrainingRows
 
 T = TypeVar("T")
 
-_KNOTS = 80
+_KNOTS = 80  # let a curve take a step nearly anywhere
 _MOST_FEATURES = 600  # a network reads only the most informative of a wider table
-_MOST_LEVELS = 20_000
-_MOST_CELLS = 2**24
-_SCREENING_ROWS = 5_000
-_WATCHED_ROWS = 1_000
-_PRINCIPAL_ROWS = 3_000
-_MOST_DIMENSIONS = 40
-_KEPT_VARIANCE = 0.999
+_MOST_LEVELS = 20_000  # rarer ones are met too seldom in the batches to be learned
+_MOST_CELLS = 2**24  # of one network's examples: 64 MB
+_LOCATED_AT_ONCE = 10_000  # rows, so that no float64 copy of all the examples is made
+_SCREENING_ROWS, _WATCHED_ROWS, _PRINCIPAL_ROWS = 5_000, 1_000, 3_000  # samples that are precise enough
+_MOST_DIMENSIONS, _KEPT_VARIANCE = 40, 0.999  # further axes slow the search and add next to nothing
+_NETWORKS, _NETWORKS_IF_ONE_FOLD = 6, 4  # averaging them steadies the map; a large table needs less of that
+_STEPS_AT = ([2, 3.5, 4.5, 5.5], [250, 500, 1_200, 3_000])  # log10 of the rows, and the steps that they repay
+_USUAL_FEATURES, _FEWER_STEPS = 60, 0.3  # past so many features, the steps fall with this power of them
+_DRAWS = 4  # of a row of mean weight in the pool, so that lighter rows are still met
 _ROUND = 20  # steps between chances to see Ctrl-C
+_NEXT_LOOK = 1.4  # times the steps so far: the validation loss changes ever more slowly
 
 
 class _Member(NamedTuple):
@@ -40,28 +42,30 @@ class _Member(NamedTuple):
     weights: Floats
 
 
-def learn(training: Training) -> tuple[Ensemble, list[Ensemble]]:
+def learn(training: TrainingRows) -> tuple[Ensemble, list[Ensemble]]:
     """The map, and for each fold the part of it that did not learn from that fold's queries."""
     folds, levels = training.folds, training.features.levels
     curves = {at: fit_curves(training.values[:, at], _KNOTS) for at in np.flatnonzero(levels == 0).tolist()}
     steps = _step_count(len(training.rows), min(len(levels), _MOST_FEATURES))
-    generators = np.random.default_rng(training.seed).spawn(4 if len(folds) == 1 else 6)
+    generators = np.random.default_rng(training.seed).spawn(
+        _NETWORKS_IF_ONE_FOLD if len(folds) == 1 else _NETWORKS
+    )
     members = [_member(training, fold, curves, steps, rng) for fold, rng in zip(cycle(folds), generators)]
     sample = training.values[training.sample(training.rows, _PRINCIPAL_ROWS)]
     with one_blas_thread():
-        networks = _train(members, steps, training.n_jobs)
+        networks = _train(members, steps)
         parts = [_joined(networks[fold :: len(folds)], sample) for fold in range(len(folds))]
         return parts[0] if len(folds) == 1 else _joined(networks, sample), parts
 
 
 def _step_count(rows: int, features: int) -> int:
     """More for more rows, up to a limit; fewer where many features make each step slow."""
-    steps = np.interp(np.log10(rows), [2, 3.5, 4.5, 5.5], [250, 500, 1_200, 3_000])
-    return int(steps * min(1, (60 / features) ** 0.3))
+    steps = np.interp(np.log10(rows), *_STEPS_AT)
+    return int(steps * min(1, (_USUAL_FEATURES / features) ** _FEWER_STEPS))
 
 
 def _member(
-    training: Training, fold: Fold, curves: dict[int, tuple[Floats, Floats]], steps: int, rng: Generator
+    training: TrainingRows, fold: Fold, curves: dict[int, tuple[Floats, Floats]], steps: int, rng: Generator
 ) -> _Member:
     levels, used = training.features.levels, _screened(training, fold.known, rng)
     numbers, categories = used[levels[used] == 0], used[levels[used] > 0]
@@ -71,11 +75,11 @@ def _member(
 
     known = rng.permutation(fold.known)[: _MOST_CELLS // len(used)]
     rows = np.append(known, rng.permutation(fold.queries)[:_WATCHED_ROWS])
-    outcomes, groups = training.outcomes, training.structure.groups
+    outcomes, groups = training.outcomes, training.groups
     if not training.n_classes and np.ptp(outcomes):
         spread = moments(outcomes.astype(np.float64)[:, None])
         outcomes = (outcomes - spread.means) * spread.scales
-    chunks = np.array_split(rows, len(rows) // 10_000 + 1)
+    chunks = np.array_split(rows, len(rows) // _LOCATED_AT_ONCE + 1)
     examples = Examples(
         np.vstack([layout.locate(training.values[chunk]).astype(np.float32) for chunk in chunks]),
         outcomes[rows].astype(np.float32),
@@ -87,7 +91,7 @@ def _member(
     return _Member(learner, np.arange(len(known), len(rows)), weights[len(known) :])
 
 
-def _screened(training: Training, known: Ints, rng: Generator) -> Ints:
+def _screened(training: TrainingRows, known: Ints, rng: Generator) -> Ints:
     if len(training.features) <= _MOST_FEATURES:
         return np.arange(len(training.features))
     rows = rng.permutation(known)[:_SCREENING_ROWS]
@@ -100,22 +104,22 @@ def _pool(weights: Floats, rng: Generator) -> Ints:
     """Each example about in proportion to its weight, in random order."""
     if not np.ptp(weights):
         return np.arange(len(weights))
-    repeats = (4 * weights / weights.mean() + rng.random(len(weights))).astype(np.int64)
+    repeats = (_DRAWS * weights / weights.mean() + rng.random(len(weights))).astype(np.int64)
     return rng.permutation(np.arange(len(weights)).repeat(repeats))
 
 
-def _train(members: list[_Member], steps: int, n_jobs: int | None) -> list[Network]:
+def _train(members: list[_Member], steps: int) -> list[Network]:
     """The networks at the step where they validate best. Pooling them makes that step hard to overfit."""
 
     def each(task: Callable[[_Member], T]) -> list[T]:
-        return map_chunks(lambda at, _: task(members[at]), len(members), 1, n_jobs)
+        return map_chunks(lambda at, _: task(members[at]), len(members), 1)
 
     report, least, best, next_look = reporter(), np.inf, [], 0.0
     for done in range(_ROUND, steps + _ROUND, _ROUND):
         each(lambda member: member.learner.advance(_ROUND))
         report(done, steps)
         if done >= min(next_look, steps):
-            next_look = done * 1.4
+            next_look = done * _NEXT_LOOK
             loss = sum(each(lambda member: float(member.learner.losses(member.watched) @ member.weights)))
             if loss < least:
                 least, best = loss, [member.learner.network() for member in members]

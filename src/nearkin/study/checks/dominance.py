@@ -5,7 +5,7 @@ from math import isqrt
 import numpy as np
 from numpy.random import Generator
 
-from nearkin.model.cases import Schema
+from nearkin.model.predictor import Predictor
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design, Estimate
 from nearkin.runtime.arrays import Floats, Ints
@@ -14,26 +14,33 @@ from nearkin.study.scoring.scores import Scored, area_under_roc, auc, unexplaine
 from nearkin.tables.columns import Column
 from nearkin.train.sample import Sample
 
-_MOST_ROWS = 20_000
-_MOST_CELLS = 2_000_000
-_MOST_CLASSES = 10
-_MOST_NAMED = 3
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 20_000, 2_000_000  # a wide table is judged on fewer rows
+_FEWEST_SCORED = 10  # rows say anything of the whole model's strength
+_MOST_CLASSES = 10  # the commonest, each against the rest
+_MOST_NAMED = 3  # with more inputs that are nearly perfect, the task is just easy
+_FEWEST_BINS, _MOST_BINS = 16, 100
+_PRIOR_ROWS = 0.1  # at the overall mean, so that an empty bin has an answer
 # Strength runs from 0 (no use) to 1 (perfect): it is 2 AUC - 1, or the R2 of ranks,
 # which a long tail cannot hide.
 _STRONG, _NEARLY_PERFECT = 0.5, 0.9
-_MOST_OF_IT = 0.62
-_RELIED_ON, _FAR_MORE = 0.2, 2.0
-_FEWEST_BINS, _MOST_BINS = 16, 100
+_MOST_OF_IT = 0.62  # of the strength of all inputs together
+_SURE, _CLEARLY = 4, 0.01  # standard errors above 0, and the p-value of a lead over the runner-up
+_FAR_NEARER, _ROUNDING = 10, 1e-9  # times nearer to perfect than other nearly perfect inputs
+_RELIED_ON, _FAR_MORE = 0.2, 2.0  # a share of all importance, and a multiple of the next input's
+_LEAD_IF_RELIED_ON, _LEAD = 1.1, 1.5  # times the runner-up's strength
 
 
-def strengths_alone(schema: Schema, training: Sample, rng: Generator) -> list[Estimate]:
+def strengths_alone(predictor: Predictor, training: Sample, rng: Generator) -> list[Estimate]:
     """Each input's strength, when half of the rows are answered by the other half's means in its bins."""
-    size = min(_MOST_ROWS, max(1000, _MOST_CELLS // len(schema.inputs) // max(1, len(schema.classes))))
+    size = min(
+        _MOST_ROWS,
+        max(_FEWEST_ROWS, _MOST_CELLS // len(predictor.stored.inputs) // max(1, len(predictor.classes))),
+    )
     sample = training.take(at_most(len(training), size, rng))
     units = sample.positions if sample.groups is None else sample.groups
     half = rng.permutation(len(sample))[np.unique(units, return_inverse=True)[1]] % 2
     design = Design.of(len(sample), sample.weights)
-    if not schema.classes:
+    if not predictor.classes:
         truths, telling = [_ranks(sample.outcomes)], len(sample)
     else:
         labels, counts = np.unique(sample.outcomes, return_counts=True)
@@ -42,13 +49,14 @@ def strengths_alone(schema: Schema, training: Sample, rng: Generator) -> list[Es
         telling = len(sample) - counts.max()
     steps = min(_MOST_BINS, isqrt(len(sample)), max(_FEWEST_BINS, isqrt(telling)))
     strengths = []
-    for column, values in zip(schema.inputs, sample.values.T, strict=True):
+    for column, values in zip(predictor.stored.inputs, sample.values.T, strict=True):
         bins = _bins(column, values, steps)
         strengths.append(_strength([(truth, _crossed_means(bins, half, truth)) for truth in truths], design))
     return strengths
 
 
 def _ranks(values: Floats) -> Floats:
+    """Equal values share their mean rank. `scipy.stats` is slow to import."""
     ordered = np.sort(values)
     return np.asarray(np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2
 
@@ -69,7 +77,7 @@ def _bins(column: Column, values: Floats, steps: int) -> Ints:
 def _crossed_means(bins: Ints, half: Ints, truth: Floats) -> Floats:
     size = 2 * bins.max() + 2
     totals, counts = np.bincount(2 * bins + half, truth, size), np.bincount(2 * bins + half, minlength=size)
-    return np.asarray(((totals + truth.mean() / 10) / (counts + 0.1))[2 * bins + 1 - half])
+    return np.asarray(((totals + truth.mean() * _PRIOR_ROWS) / (counts + _PRIOR_ROWS))[2 * bins + 1 - half])
 
 
 def _strength(pairs: list[tuple[np.ndarray, Floats]], design: Design) -> Estimate:
@@ -85,24 +93,26 @@ def _strength(pairs: list[tuple[np.ndarray, Floats]], design: Design) -> Estimat
 
 
 def dominant_inputs(
-    schema: Schema, alone: list[Estimate], importance: list[Importance], scored: Scored
+    predictor: Predictor, alone: list[Estimate], importance: list[Importance], scored: Scored
 ) -> list[Finding]:
     """`scored` holds the answers from all inputs together."""
-    if len(alone) < 2 or len(scored) < 10 or np.ptp(scored.truth) == 0:
+    if len(alone) < 2 or len(scored) < _FEWEST_SCORED or np.ptp(scored.truth) == 0:
         return []
     together = _strength_together(scored)
     ranked = sorted(range(len(alone)), key=lambda at: -alone[at].value)
-    sure = [at for at in ranked if alone[at].value > 4 * alone[at].standard_error]
+    sure = [at for at in ranked if alone[at].value > _SURE * alone[at].standard_error]
     accused = [at for at in sure if alone[at].value >= _NEARLY_PERFECT]
     if len(accused) > _MOST_NAMED:  # an easy task: only an input that is far nearer perfect stands out
         typical_gap = 1 - alone[accused[_MOST_NAMED]].value
-        accused = [at for at in accused[:_MOST_NAMED] if 1 - alone[at].value <= typical_gap / 10 + 1e-9]
+        accused = [
+            at for at in accused[:_MOST_NAMED] if 1 - alone[at].value <= typical_gap / _FAR_NEARER + _ROUNDING
+        ]
     elif not accused and ranked[0] in sure and alone[ranked[0]].value >= max(_STRONG, _MOST_OF_IT * together):
         shares = {each.column: each.share for each in importance}
-        share = shares.pop(schema.inputs[ranked[0]].name, 0.0)
+        share = shares.pop(predictor.stored.inputs[ranked[0]].name, 0.0)
         if _stands_out(alone[ranked[0]], alone[ranked[1]], share, max(shares.values())):
             accused = ranked[:1]
-    return [_question(schema, at, alone[at].value, together) for at in accused]
+    return [_question(predictor, at, alone[at].value, together) for at in accused]
 
 
 def _strength_together(scored: Scored) -> float:
@@ -115,16 +125,16 @@ def _strength_together(scored: Scored) -> float:
 
 def _stands_out(best: Estimate, second: Estimate, share: float, next_share: float) -> bool:
     """Is it clearly stronger than the runner-up? If not, the shares of importance may still tell."""
-    if best.minus(second).p_above_zero() < 0.01:
-        return best.value >= second.value * (1.1 if share >= _RELIED_ON else 1.5)
+    if best.minus(second).p_above_zero() < _CLEARLY:
+        return best.value >= second.value * (_LEAD_IF_RELIED_ON if share >= _RELIED_ON else _LEAD)
     return (
         share >= max(_RELIED_ON, _FAR_MORE * next_share) and best.value >= second.value + best.standard_error
     )
 
 
-def _question(schema: Schema, at: int, alone: float, together: float) -> Finding:
-    name, score = schema.inputs[at].name, "AUC" if schema.classes else "rank R2"
-    if schema.classes:
+def _question(predictor: Predictor, at: int, alone: float, together: float) -> Finding:
+    name, score = predictor.stored.inputs[at].name, "AUC" if predictor.classes else "rank R2"
+    if predictor.classes:
         alone, together = (1 + alone) / 2, (1 + together) / 2
     message = (
         f"'{name}' carries most of the signal: {score} {alone:.2f} alone, {together:.2f} with every input."

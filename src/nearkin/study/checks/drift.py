@@ -13,20 +13,24 @@ from nearkin.numerics.uncertainty import Design
 from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.words import number, percent, quoted
-from nearkin.space.fitters import fit_space
+from nearkin.space.fitters import fit_metric
+from nearkin.space.training_rows import TrainingRows
 from nearkin.study.results import Finding
-from nearkin.study.scoring.scores import Scored, constant_answer
-from nearkin.study.scoring.trying import as_cases, tried_on
-from nearkin.study.splitting.splits import at_random, latest
+from nearkin.study.scoring.scores import Scored, constant_answer, tried_on
+from nearkin.study.splits import at_random, latest
 from nearkin.tables.columns import Column
 from nearkin.train.counters import sorted_by_outcome
 from nearkin.train.sample import Sample
+from nearkin.train.training import with_rows
 
-_LATEST = 0.2
-_FEWEST_ROWS = 100
-_MOST_ROWS = 50_000
-_MOST_QUERIES = 3000
-_LEVEL = 0.001
+_LATEST = 0.2  # of the rows, as in the default holdout
+_FEWEST_ROWS, _MOST_ROWS = 100, 50_000  # fewer show no change, and more add only time
+_MOST_QUERIES, _STALE_QUERIES = 3000, 1000  # the second are paired, so fewer will do
+_MOST_DATES = 2  # each order that is tried costs four searches
+_LEVEL, _STALE_LEVEL = 0.001, 0.0001  # strict, since every table gets several tests
+_STAND_IN_ROWS, _STAND_IN_K = 10_000, 50  # a quick, steady predictor: it need only compare two sets of rows
+_NEXT_TO_NOTHING = 0.2  # of the loss of answering blindly
+_TAIL = 0.02  # of the values at each end, which could move a mean by themselves
 # A change must also be large: two relative rises of the loss, and two gaps in standard deviations.
 _WORSE, _STALE, _OUTCOME_GAP, _INPUT_GAP = 0.15, 0.25, 0.2, 0.8
 
@@ -36,7 +40,7 @@ _BIRTH_NAME = re.compile(r"birth|born|dob", re.IGNORECASE)
 
 def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator) -> list[Finding]:
     """Along the declared `time`; without one, along the file and then along the first date inputs."""
-    inputs = predictor.schema.inputs
+    inputs = predictor.stored.inputs
     orders: list[tuple[str | None, Floats]] = []
     if sample.times is not None:
         orders.append((time, sample.times))
@@ -44,8 +48,8 @@ def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator
         dates = [
             at for at, one in enumerate(inputs) if one.kind == "date" and not _BIRTH_NAME.search(one.name)
         ]
-        orders += [(inputs[at].name, sample.values[:, at]) for at in dates[:2]]
-        by_outcome = sorted_by_outcome(sample.outcomes, bool(predictor.schema.classes))
+        orders += [(inputs[at].name, sample.values[:, at]) for at in dates[:_MOST_DATES]]
+        by_outcome = sorted_by_outcome(sample.outcomes, bool(predictor.classes))
         if not by_outcome and not _sorted_by_an_input(sample, inputs):
             orders.append((None, sample.positions.astype(np.float64)))
     for name, moments in orders:
@@ -86,10 +90,10 @@ def _compare(
     worse = rise.value > _WORSE * _yardstick(on_random) and rise.p_above_zero() < _LEVEL
     stale = not worse and _goes_stale(plain, sample, moments, late, rng)
     outcome = _outcome_change(predictor, sample, late)
-    moved = _moved_inputs(predictor.schema.inputs, sample, late, order, rng)
+    moved = _moved_inputs(predictor.stored.inputs, sample, late, order, rng)
     if not (worse or stale or outcome or moved):
         return None
-    loss, show = ("error", percent) if predictor.schema.classes else ("RMSE", number)
+    loss, show = ("error", percent) if predictor.classes else ("RMSE", number)
     where = "along the file" if order is None else f"with '{order}'"
     changes = [outcome] * bool(outcome) + [f"{quoted(moved, 3)} moved"] * bool(moved and not outcome)
     changes += ["older rows predict them worse than recent ones"] * stale
@@ -116,20 +120,18 @@ def _compare(
 
 def _unflattered(predictor: Predictor, sample: Sample, rng: Generator) -> Predictor:
     """A learned metric remembers the rows it learned from, so a plainer one stands in for it."""
-    if predictor.space.metric != "learned":
+    if predictor.stored.space.metric != "learned":
         return predictor
-    part = sample.take(at_most(len(sample), 10_000, rng))
-    schema = predictor.schema
-    space = fit_space(
-        part.values, schema.inputs, "mutual-information", part.outcomes, n_classes=len(schema.classes)
-    )
-    return replace(predictor, space=space, settings=Settings(k=min(50, isqrt(len(sample)) // 2)))
+    part, stored = sample.take(at_most(len(sample), _STAND_IN_ROWS, rng)), predictor.stored
+    rows = TrainingRows(part.values, stored.inputs, part.outcomes, len(predictor.classes))
+    stored = replace(stored, space=fit_metric(rows, "mutual-information").space)
+    return replace(predictor, stored=stored, settings=Settings(k=min(_STAND_IN_K, isqrt(len(sample)) // 2)))
 
 
 def _trial(predictor: Predictor, stored: Sample, queries: Sample) -> Scored:
     """The same metric and settings on other stored rows."""
     settings = replace(predictor.settings, k=min(predictor.settings.k, len(stored)))
-    return tried_on(replace(predictor, cases=as_cases(stored), settings=settings), queries)
+    return tried_on(with_rows(replace(predictor, settings=settings), stored), queries)
 
 
 def _losses(scored: Scored) -> Floats:
@@ -140,17 +142,19 @@ def _losses(scored: Scored) -> Floats:
 def _yardstick(scored: Scored) -> float:
     """The loss that a rise is measured against. Twice next to nothing is still no change."""
     blind = constant_answer(scored, scored.truth, scored.weights)
-    return max(scored.design.average(_losses(scored)), scored.design.average(_losses(blind)) / 5)
+    return max(
+        scored.design.average(_losses(scored)), scored.design.average(_losses(blind)) * _NEXT_TO_NOTHING
+    )
 
 
 def _goes_stale(predictor: Predictor, sample: Sample, moments: Floats, late: Bools, rng: Generator) -> bool:
     """Do the older half of the earlier rows predict the late ones worse than the newer half?"""
     earlier = rng.permutation(np.flatnonzero(~late))
     halves = np.array_split(earlier[np.argsort(moments[earlier], kind="stable")], 2)
-    queries = sample.take(at_most(np.flatnonzero(late), _MOST_QUERIES // 3, rng))
+    queries = sample.take(at_most(np.flatnonzero(late), _STALE_QUERIES, rng))
     older, newer = (_trial(predictor, sample.take(half), queries) for half in halves)
     rise = newer.design.mean(_losses(older) - _losses(newer))
-    return rise.value > _STALE * _yardstick(newer) and rise.p_above_zero() < _LEVEL / 10
+    return rise.value > _STALE * _yardstick(newer) and rise.p_above_zero() < _STALE_LEVEL
 
 
 def _differs(values: Floats, late: Bools, sample: Sample, least: float, tests: int) -> bool:
@@ -171,12 +175,12 @@ def _tamed(values: Floats) -> Floats:
     """Without gaps, and with the extremes pulled in."""
     missing = np.isnan(values)
     known = np.sort(values[~missing]) if not missing.all() else np.zeros(1)
-    low, middle, high = (known[round(share * (len(known) - 1))] for share in (0.02, 0.5, 0.98))
+    low, middle, high = (known[round(share * (len(known) - 1))] for share in (_TAIL, 0.5, 1 - _TAIL))
     return np.asarray(np.where(missing, middle, values).clip(low, high) / (max(-low, high) or 1))
 
 
 def _outcome_change(predictor: Predictor, sample: Sample, late: Bools) -> str:
-    outcomes, classes = sample.outcomes, predictor.schema.classes
+    outcomes, classes = sample.outcomes, predictor.classes
     if not classes:
         if not _differs(_tamed(outcomes), late, sample, _OUTCOME_GAP, 1):
             return ""

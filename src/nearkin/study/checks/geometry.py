@@ -8,15 +8,15 @@ from nearkin.runtime.arrays import Floats
 from nearkin.runtime.words import counted, quoted, shorten
 from nearkin.study.results import Finding
 
-_PAIRS = 500
-_RARE = 0.01
-_DOMINATES = 3.0
-_CONCENTRATED = 0.65
+_PAIRS = 500  # of random rows, which give the typical distance to within a few percent
+_FEWEST_ROWS = 50  # among fewer, the nearest is far in any number of dimensions
+_RARE = 0.01  # of the rows
+_DOMINATES, _CONCENTRATED = 3.0, 0.65  # times the typical distance: one level's step, and the nearest row's
 
 
 def distance_findings(predictor: Predictor, nearest: Floats, rng: Generator) -> list[Finding]:
     """`nearest` holds the distances from some rows to their closest stored rows."""
-    values = predictor.cases.inputs
+    values = predictor.stored.values
     first, second = (values[rng.integers(len(values), size=_PAIRS)] for _ in range(2))
     distances = _distances(predictor, first, second)
     if not distances.any():
@@ -26,18 +26,18 @@ def distance_findings(predictor: Predictor, nearest: Floats, rng: Generator) -> 
 
 
 def _distances(predictor: Predictor, first: Floats, second: Floats) -> Floats:
-    gaps = predictor.space.coordinates(first) - predictor.space.coordinates(second)
+    gaps = predictor.stored.space.coordinates(first) - predictor.stored.space.coordinates(second)
     return np.asarray(np.linalg.norm(gaps, axis=1))
 
 
 def _concentration(predictor: Predictor, ratio: float) -> list[Finding]:
-    if ratio < _CONCENTRATED or len(predictor.cases) < 50:
+    if ratio < _CONCENTRATED or len(predictor.stored) < _FEWEST_ROWS:
         return []
     message = (
-        f"With {counted(len(predictor.schema.inputs), 'input')}, the nearest row is {ratio:.0%} as far away"
+        f"With {counted(len(predictor.stored.inputs), 'input')}, the nearest row is {ratio:.0%} as far away"
         " as a random one, so it is hardly more alike."
     )
-    learn = "" if predictor.space.metric == "learned" else ", or try --metric learned"
+    learn = "" if predictor.stored.space.metric == "learned" else ", or try --metric learned"
     return [
         Finding("high-dimension", [], message, f"Keep fewer inputs{learn}.", {"nearest_over_typical": ratio})
     ]
@@ -45,8 +45,8 @@ def _concentration(predictor: Predictor, ratio: float) -> list[Finding]:
 
 def _rare_levels(predictor: Predictor, typical: float) -> list[Finding]:
     """How far does a row move when only its category changes, from the commonest level to the rarest?"""
-    values, found = predictor.cases.inputs, []
-    for position, column in enumerate(predictor.schema.inputs):
+    values, found = predictor.stored.values, []
+    for position, column in enumerate(predictor.stored.inputs):
         if column.kind != "category":
             continue
         cells = values[:, position]

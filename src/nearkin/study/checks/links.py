@@ -2,31 +2,36 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from nearkin.model.cases import Schema
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted, number, percent
 from nearkin.search.index import Index
-from nearkin.space.fitters import fit_space
+from nearkin.space.fitters import fit_metric
+from nearkin.space.training_rows import TrainingRows
 from nearkin.study.results import Finding
 from nearkin.tables.columns import UNSEEN, Column
 from nearkin.tables.table import Table
+from nearkin.train.problem import Problem
+from nearkin.train.roles import Role
 from nearkin.train.sample import Sample
 
-_MOST_ROWS = 3000
-_MOST_TYPED = 30
-_MOST_TRIED = 6
+_FEWEST_ROWS, _MOST_ROWS = 40, 3000  # a test needs the first, and gains little past the second
+_FEWEST_GROUPS = 30  # are sampled, however large they are
+_MOST_TYPED, _MOST_TRIED = 30, 6  # columns; each try costs five searches
 _FOLDS = 4
-_LEAST_SHARED = 0.25
-_WORSE = 1.2
-_LEVEL = 0.005
+_MOST_GROUPS = 0.7  # for each row; with more, most groups are a single row
+_MOST_CHANCE, _MOST_CHANCE_OF_AN_INPUT = 0.3, 0.125  # that two rows share a group: a few levels are no groups
+_NAME_PROMISE, _RUNS_PROMISE = 4, 2  # only order the columns to try
+_LEAST_SHARED, _TIMES_CHANCE, _ENOUGH_SHARED = 0.25, 3, 0.7  # of rows have their nearest in their own group
+_WORSE, _LEVEL = 1.2, 0.005  # the loss without that group must rise by so much, and so surely
 
 _ENTITY_NAME = re.compile(
     r"(?i:subject|patient|person|participant|speaker|household|session)"
@@ -43,35 +48,49 @@ class Suspect(NamedTuple):
     promise: float
 
 
-def linked_rows(
-    table: Table, others: list[str], schema: Schema, sample: Sample, rng: Generator
-) -> tuple[list[Finding], Ints | None]:
-    """Tries the inputs and the `others` of the table. Also returns the groups that it found."""
-    columns = list(schema.inputs)
+def linked_rows(problem: Problem, sample: Sample, rng: Generator) -> tuple[list[Finding], Sample]:
+    """Tries the inputs and the other columns, unless groups are given. The sample gets the groups found."""
+    if problem.request.group is not None:
+        return [], sample
+    table, columns = problem.table, list(problem.roles.inputs)
+    others = [name for name, role in problem.roles.left_out.items() if role is not Role.TIME]
     for name in sorted(others, key=lambda name: not _ENTITY_NAME.search(name))[:_MOST_TYPED]:
         with suppress(InputError):  # a column that is not used may be as messy as it likes
             columns.append(table.infer(name))
-    inputs = {column.name for column in schema.inputs}
-    suspects = [_suspect(table, column, column.name in inputs, sample) for column in columns]
+    suspects = [
+        _suspect(table, column, column.name not in problem.roles.left_out, sample) for column in columns
+    ]
     for suspect in sorted(filter(None, suspects), key=lambda one: -one.promise)[:_MOST_TRIED]:
-        if finding := _test(suspect, schema, sample, rng):
-            return [finding], suspect.codes
-    return [], None
+        if finding := _test(suspect, problem, sample, rng):
+            return [finding], replace(sample, groups=suspect.codes)
+    return [], sample
 
 
 def _suspect(table: Table, column: Column, is_input: bool, sample: Sample) -> Suspect | None:
     """Groups are many, none of them is most of the table, and they have more than a row each."""
-    if column.kind == "date" or (column.kind == "number" and not column.whole) or column.distinct < 4:
+    if (
+        column.kind in ("date", "time")
+        or (column.kind == "number" and not column.whole)
+        or column.distinct < _FOLDS
+    ):
         return None
     values = table.values(column)[sample.positions]
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     named_so = bool(_ENTITY_NAME.search(column.name))
     chance = float(((counts / len(values)) ** 2).sum())
-    if len(counts) > 0.7 * len(values) or chance > (0.3 if named_so or not is_input else 0.125):
+    if len(counts) > _MOST_GROUPS * len(values) or chance > (
+        _MOST_CHANCE if named_so or not is_input else _MOST_CHANCE_OF_AN_INPUT
+    ):
         return None
     in_runs = float((np.diff(codes) == 0).mean()) - chance
     evenness = 1 / (chance * len(counts))
-    promise = 4 * named_so + 2 * in_runs + (column.kind == "category") + (not is_input) + evenness
+    promise = (
+        _NAME_PROMISE * named_so
+        + _RUNS_PROMISE * in_runs
+        + (column.kind == "category")
+        + (not is_input)
+        + evenness
+    )
     return Suspect(column, codes, named_so, promise)
 
 
@@ -79,38 +98,40 @@ def _whole_groups(codes: Ints, sample: Sample, rng: Generator) -> Ints:
     """A few thousand rows in random order, from as few groups as will do, and without copies."""
     rows = np.arange(len(codes)) if sample.groups is None else np.unique(sample.groups, return_index=True)[1]
     place = rng.permutation(codes.max() + 1)[codes[rows]]
-    enough = max(30, int(np.searchsorted(np.cumsum(np.bincount(place)), _MOST_ROWS)))
+    enough = max(_FEWEST_GROUPS, int(np.searchsorted(np.cumsum(np.bincount(place)), _MOST_ROWS)))
     return rng.permutation(at_most(rows[place <= enough], _MOST_ROWS, rng))
 
 
-def _test(suspect: Suspect, schema: Schema, sample: Sample, rng: Generator) -> Finding | None:
+def _test(suspect: Suspect, problem: Problem, sample: Sample, rng: Generator) -> Finding | None:
     name = suspect.column.name
     # An ordinary input draws its own rows together, so only the other inputs may testify.
-    used = [at for at, column in enumerate(schema.inputs) if column.name != name or suspect.named_so]
+    used = [at for at, column in enumerate(problem.roles.inputs) if column.name != name or suspect.named_so]
     rows = _whole_groups(suspect.codes, sample, rng)
     values, codes, outcomes = sample.values[rows][:, used], suspect.codes[rows], sample.outcomes[rows]
     folds = np.unique(codes, return_inverse=True)[1] % _FOLDS
-    if not used or len(rows) < 40 or folds.max() < _FOLDS - 1:
+    if not used or len(rows) < _FEWEST_ROWS or folds.max() < _FOLDS - 1:
         return None
     try:
-        points = fit_space(values, [schema.inputs[at] for at in used]).coordinates(values)
+        points = fit_metric(
+            TrainingRows(values, [problem.roles.inputs[at] for at in used]), "standard"
+        ).space.coordinates(values)
     except InputError:  # nothing varies among these rows
         return None
     nearest = Index(points).nearest(None, 1)[1][:, 0]
     gaps = np.abs(codes[nearest] - codes)
     shared, chance = float((gaps == 0).mean()), float(((np.bincount(codes) / len(rows)) ** 2).sum())
     is_amount = suspect.column.kind == "number" and not suspect.named_so and (gaps == 1).mean() > shared / 2
-    if shared < max(_LEAST_SHARED, min(3 * chance, 0.7)) or is_amount:
+    if shared < max(_LEAST_SHARED, min(_TIMES_CHANCE * chance, _ENOUGH_SHARED)) or is_amount:
         return None
     stranger = _nearest_in_other_folds(points, folds)
     with_kin, without = (
-        (outcomes[found] != outcomes) * 1.0 if schema.classes else np.abs(outcomes[found] - outcomes)
+        (outcomes[found] != outcomes) * 1.0 if problem.target.classes else np.abs(outcomes[found] - outcomes)
         for found in (nearest, stranger)
     )
     rise = Design.of(len(rows)).mean(without - with_kin)
     if without.mean() <= _WORSE * with_kin.mean() or rise.p_above_zero() > _LEVEL:
         return None
-    loss, show = ("error", percent) if schema.classes else ("MAE", number)
+    loss, show = ("error", percent) if problem.target.classes else ("MAE", number)
     message = (
         f"Rows are linked by '{name}': {shared:.0%} have their nearest row in their own group"
         f" ({chance:.0%} by chance). With k = 1 the {loss} is {show(with_kin.mean())},"

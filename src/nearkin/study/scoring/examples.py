@@ -2,33 +2,35 @@
 
 import numpy as np
 
+from nearkin.model.explaining import explain
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.words import number
 from nearkin.study.results import Contradiction, Example
 from nearkin.study.scoring.scores import Scored
 from nearkin.tables.table import Table
 from nearkin.train.sample import Sample
-from nearkin.train.selection import Choice
+from nearkin.train.training import Trained
 
 _MOST_CONTRADICTIONS = 10
 _NEIGHBOURS_SHOWN = 5
+_CLEAR_LEAD, _MARGINS = 0.5, 2  # in probability, or in half widths of the interval: more is a contradiction
 
 
-def contradictions(predictor: Predictor, choice: Choice) -> list[Contradiction]:
-    """The validation rows that their neighbours contradict most. `predictor` stores the training rows."""
-    cases, target = predictor.cases, predictor.schema.target
-    rows, predictions = choice.validation.rows, choice.validation.predictions
-    truth, show = cases.outcomes[rows], target.show if target.levels else number
+def contradictions(trained: Trained) -> list[Contradiction]:
+    """The validation rows that their neighbours contradict most."""
+    predictor, (rows, averages, *_) = trained.predictor, trained.choice.validation
+    stored, target = predictor.stored, predictor.target
+    truth, show = predictor.outcomes[rows], target.show if target.levels else number
     if target.levels:
-        said, support = predictions.argmax(axis=1), predictions.max(axis=1).tolist()
-        doubt = predictions.max(axis=1) - predictions[np.arange(len(rows)), truth.astype(np.int64)] - 0.5
+        said, support = averages.argmax(axis=1), averages.max(axis=1).tolist()
+        doubt = averages.max(axis=1) - averages[np.arange(len(rows)), truth.astype(np.int64)] - _CLEAR_LEAD
     else:
-        said, support = predictions, [None] * len(rows)
-        doubt = np.abs(predictions - truth) - 2 * (predictor.settings.margin or 0)
+        said, support = averages[:, 0], [None] * len(rows)
+        doubt = np.abs(said - truth) - _MARGINS * (predictor.settings.margin or 0)
     return [
         Contradiction(
-            int(cases.source_rows[rows[at]]),
-            None if cases.ids is None else cases.ids[rows[at]],
+            int(stored.source_rows[rows[at]]),
+            None if stored.ids is None else stored.ids[rows[at]],
             show(truth[at]),
             show(said[at]),
             support[at],
@@ -57,6 +59,6 @@ def examples(predictor: Predictor, table: Table, holdout: Sample, scored: Scored
     shown = []
     for at, title in picks.items():
         position = int(holdout.positions[at])
-        explained = predictor.explain(table.take([position]), most=_NEIGHBOURS_SHOWN, first_row=position + 1)
-        shown.append(Example(title, predictor.schema.target.show(holdout.outcomes[at]), explained[0]))
+        explained = explain(predictor, table.take([position]), most=_NEIGHBOURS_SHOWN, first_row=position + 1)
+        shown.append(Example(title, predictor.target.show(holdout.outcomes[at]), explained[0]))
     return shown

@@ -7,14 +7,14 @@ from nearkin.runtime.arrays import Floats
 from nearkin.study.results import Calibration, Lift, Residuals, Roc
 from nearkin.study.scoring.scores import Scored, area_under_roc, totals_by_score
 
-_MOST_POINTS = 150
-_MOST_CURVES = 10
-_MOST_RESIDUALS = 1000
-_MOST_CONFUSED_CLASSES = 200
+# All that a figure can show; the rest would only swell the model file.
+_MOST_POINTS, _MOST_CURVES, _MOST_RESIDUALS, _MOST_CONFUSED_CLASSES = 150, 10, 1000, 200
+_DIGITS, _LIFT_STEPS = 5, 20
+_ROWS_IN_A_BIN, _MOST_BINS = 30, 10  # a rate among fewer rows is mostly noise
 
 
 def _listed(values: Floats) -> list[float]:
-    return [round(value, 5) for value in values.tolist()]
+    return [round(value, _DIGITS) for value in values.tolist()]
 
 
 def _evenly(count: int, most: int) -> np.ndarray:
@@ -59,7 +59,7 @@ def lift(scored: Scored) -> Lift | None:
     if not scored.truth.any():
         return None
     positives, negatives = _from_the_top(scored, 1)
-    share = np.arange(1, 21) / 20
+    share = np.arange(1, _LIFT_STEPS + 1) / _LIFT_STEPS
     captured = np.interp(share, positives + negatives, positives / positives[-1])
     return Lift(_listed(share), _listed(captured), _listed(captured / share))
 
@@ -70,7 +70,7 @@ def calibration(scored: Scored) -> Calibration:
         stated, happened = scored.probabilities[:, 1], scored.truth == 1
     else:
         stated, happened = scored.probabilities.max(axis=1), scored.truth == scored.prediction
-    cuts = np.linspace(0, 1, int(np.clip(len(scored) // 30, 2, 10)) + 1)[1:-1]
+    cuts = np.linspace(0, 1, int(np.clip(len(scored) // _ROWS_IN_A_BIN, 2, _MOST_BINS)) + 1)[1:-1]
     edges = np.quantile(stated, cuts, method="lower")
     bins = np.unique(np.searchsorted(edges, stated), return_inverse=True)[1]
     shares = scored.design.shares

@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.model.predictor import Predictor
 from nearkin.numerics.uncertainty import Design, Estimate, wilson
+from nearkin.predict.outcomes import squared_errors
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.study.results import Scores
-from nearkin.train.rowwise import Outcomes, Rowwise
+from nearkin.train.rowwise import AnyArray, Rowwise
+from nearkin.train.sample import Sample
 
 Costs = tuple[float, float]
 """The cost of a false positive and of a false negative."""
 
-_FEWEST_FOR_A_SPREAD = 1.5
+_FEWEST_FOR_A_SPREAD = 1.5  # effective rows or groups: about two
+_ROUNDING = 1e-12
 _MEANS = ("brier", "log_loss", "cost", "rmse", "mae", "r2")
 
 
@@ -23,8 +27,8 @@ _MEANS = ("brier", "log_loss", "cost", "rmse", "mae", "r2")
 class Scored(Rowwise):
     """One entry for each labelled row. `probabilities` is None in a regression."""
 
-    truth: Outcomes
-    prediction: Outcomes
+    truth: AnyArray
+    prediction: AnyArray
     probabilities: Floats | None = None
     lower: Floats | None = None
     upper: Floats | None = None
@@ -43,12 +47,12 @@ class Scored(Rowwise):
 
     def squared_errors(self) -> Floats:
         """Each row's Brier score, or its squared error."""
-        if self.probabilities is None:
-            return self.mistakes() ** 2
-        if self.probabilities.shape[1] == 2:
-            return np.asarray((self.probabilities[:, 1] - self.truth) ** 2)
-        squares = np.einsum("ij,ij->i", self.probabilities, self.probabilities)
-        return np.asarray(np.maximum(squares - 2 * self.support() + 1, 0))
+        classes = self.probabilities is not None
+        return squared_errors(
+            self.prediction[:, None] if self.probabilities is None else self.probabilities,
+            self.truth,
+            classes,
+        )
 
     def support(self) -> Floats:
         """The probability that was given to the true class."""
@@ -65,8 +69,15 @@ class Scored(Rowwise):
         return self.design.average(self.mistakes())
 
 
+def tried_on(predictor: Predictor, sample: Sample) -> Scored:
+    answers = predictor.answer(sample.values)
+    prediction, lower, upper = predictor.outcomes_of(answers)
+    probabilities = answers.averages if predictor.classes else None
+    return Scored(sample.outcomes, prediction, probabilities, lower, upper, sample.weights, sample.groups)
+
+
 def constant_answer(
-    scored: Scored, outcomes: Outcomes, weights: Floats | None, costs: Costs | None = None
+    scored: Scored, outcomes: AnyArray, weights: Floats | None, costs: Costs | None = None
 ) -> Scored:
     """The same rows, answered from past `outcomes` alone: their mean, or their cheapest class."""
     rows = len(scored)
@@ -101,7 +112,7 @@ def _class_scores(scored: Scored, costs: Costs | None) -> Scores:
         log_loss_interval=log_loss.positive_interval(),
     )
     if (area := auc(scored)) is not None:
-        if 1e-12 < area.value < 1 - 1e-12:
+        if _ROUNDING < area.value < 1 - _ROUNDING:
             interval = area.logit_interval()
         else:  # a perfect ranking has no spread, and is only as sure as its rarest class is large
             interval = wilson(area.value, np.unique(scored.truth, return_counts=True)[1].min())

@@ -1,19 +1,26 @@
 """Is the model better than an answer that ignores the inputs? A paired test on the same rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import sqrt
 
 import numpy as np
 from scipy.special import ndtr
 
-from nearkin.numerics.uncertainty import Design
+from nearkin.numerics.uncertainty import Design, Interval
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.words import counted, number, percent, shorten
-from nearkin.study.results import Finding, Interval, Scores, Verdict
+from nearkin.study.results import Finding, Scores, Verdict
 from nearkin.study.scoring.scores import Costs, Scored
 
 _LEVEL = 0.025  # one side of a 95% interval
-_ENOUGH_UNITS, _ENOUGH_RARE = 30, 10
+_ENOUGH_UNITS, _ENOUGH_RARE = 30, 10  # with fewer rows, or fewer of the rare classes, a test has little power
+_PLAINLY_LOWER = 0.9  # of the baseline's RMSE
+_HEADLINES = {
+    "better": "Better than the baseline",
+    "ranks-better": "Ranks rows better than chance, but decides no better than the baseline",
+    "no-better": "No better than the baseline",
+}
 
 
 def _p_of_gain(gains: Floats, design: Design) -> float:
@@ -32,14 +39,19 @@ def judge(
     classes: list[str],
     costs: Costs | None,
     all_seen: bool = False,
-) -> Verdict:
+) -> tuple[Verdict, list[Finding]]:
+    """With a finding, unless it is better. Rows that the model has `all_seen` make no fair test."""
     design = scored.design
     p_squares = _p_of_gain(constant.squared_errors() - scored.squared_errors(), design)
     p_mistakes = _p_of_gain(constant.mistakes() - scored.mistakes(), design)
     baseline = _name(constant, classes)
     if not classes:
         # One outlier can swamp the test on squares, however plain the gain.
-        p_value = min(p_squares, p_mistakes) if scored.headline() < 0.9 * constant.headline() else p_squares
+        p_value = (
+            min(p_squares, p_mistakes)
+            if scored.headline() < _PLAINLY_LOWER * constant.headline()
+            else p_squares
+        )
         claim = f"the RMSE is {number(scored.headline())}{_within(scores.rmse_interval, number)}"
         rival = number(constant.headline())
     elif costs is None:
@@ -54,12 +66,18 @@ def judge(
         rival = number(design.average(constant.costs(costs)))
     rows = counted(len(scored), "stored row" if all_seen else "unseen row")
     message = f"On {rows} {claim}, against {rival} for {baseline}."
-    if p_value < _LEVEL:
-        return Verdict("better", "Better than the baseline", message, baseline, p_value)
-    if classes and _ranks(scores, p_squares):
-        headline = "Ranks rows better than chance, but decides no better than the baseline"
-        return Verdict("ranks-better", headline, message, baseline, p_value)
-    return Verdict("no-better", "No better than the baseline", message, baseline, p_value)
+    outcome = (
+        "better"
+        if p_value < _LEVEL
+        else "ranks-better"
+        if classes and _ranks(scores, p_squares)
+        else "no-better"
+    )
+    verdict = Verdict(outcome, _HEADLINES[outcome], message, baseline, p_value)
+    findings = [] if outcome == "better" else [_no_better(verdict, scored)]
+    return replace(
+        verdict, outcome="no-better", headline="Not a fair test"
+    ) if all_seen else verdict, findings
 
 
 def _name(constant: Scored, classes: list[str]) -> str:
@@ -81,9 +99,7 @@ def _outside_commonest(scored: Scored) -> int:
     return len(scored) - int(np.bincount(scored.truth).max())
 
 
-def no_better(verdict: Verdict, scored: Scored) -> list[Finding]:
-    if verdict.outcome == "better":
-        return []
+def _no_better(verdict: Verdict, scored: Scored) -> Finding:
     if verdict.outcome == "ranks-better":
         advice = "Use the probabilities to rank rows, or say what each mistake costs with --costs."
     elif scored.design.units < _ENOUGH_UNITS:
@@ -95,4 +111,4 @@ def no_better(verdict: Verdict, scored: Scored) -> list[Finding]:
     else:
         advice = "Do not rely on these predictions: look for inputs that say more about the target."
     message = f"A paired test (p = {verdict.p_value:.2g}) finds no clear gain over {verdict.baseline}."
-    return [Finding("no-better-than-baseline", [], message, advice, {"p_value": verdict.p_value})]
+    return Finding("no-better-than-baseline", [], message, advice, {"p_value": verdict.p_value})

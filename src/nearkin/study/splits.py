@@ -5,6 +5,9 @@ from numpy.random import Generator
 
 from nearkin.runtime.arrays import Bools, Floats, Ints
 
+_TOO_LARGE = 1.5  # times the holdout: such a group is held out only if there is no other
+_ONE_IN = 3  # of the groups that span a cut in time
+
 
 def at_random(rows: int, share: float, rng: Generator, strata: Ints | None, groups: Ints | None) -> Bools:
     """Hold out `share` of the rows, evenly over the strata and keeping each group whole.
@@ -17,7 +20,7 @@ def at_random(rows: int, share: float, rng: Generator, strata: Ints | None, grou
     )
     stratum = np.zeros(len(sizes), dtype=np.int64) if strata is None else strata[first_rows]
     shuffled = rng.permutation(len(sizes))
-    too_large = sizes > 1.5 * share * np.bincount(stratum, sizes)[stratum]
+    too_large = sizes > _TOO_LARGE * share * np.bincount(stratum, sizes)[stratum]
     order = shuffled[np.argsort((2 * stratum + too_large)[shuffled], kind="stable")]
     stratum, sizes = stratum[order], sizes[order]
     starts = np.flatnonzero(np.diff(stratum, prepend=-1))
@@ -49,5 +52,5 @@ def latest_by_group(times: Floats, groups: Ints, share: float, rng: Generator) -
     """
     late = latest(times, share)
     spanning = rng.permutation(np.intersect1d(groups[late], groups[~late]))
-    to_holdout, to_training = np.split(spanning, [-(-len(spanning) // 3)])
+    to_holdout, to_training = np.split(spanning, [-(-len(spanning) // _ONE_IN)])
     return ~late & ~np.isin(groups, to_holdout), late & ~np.isin(groups, to_training)

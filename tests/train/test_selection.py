@@ -4,20 +4,19 @@ import numpy as np
 import pytest
 
 from nearkin import InputError
-from nearkin.model.rule import Rule
 from nearkin.predict.settings import Settings
-from nearkin.train.folds import Structure
+from nearkin.train.request import Request
+from nearkin.train.sample import Sample
 from nearkin.train.selection import choose
-from tests.space.building import columns_of
+from tests.predict.test_neighbour_model import model_of
+from tests.space.building import columns_of, importance
 
 
-def chosen(matrix, y, n_classes=2, **options):
-    options.setdefault("metric", "standard")
-    return choose(matrix, columns_of("n" * matrix.shape[1]), y, n_classes=n_classes, **options)
-
-
-def rule_of(choice, matrix, y, n_classes, weights=None):
-    return Rule(choice.space.coordinates(matrix), y, n_classes, choice.settings, weights)
+def chosen(matrix, y, n_classes=2, weights=None, groups=None, times=None, **options):
+    rows = Sample(matrix, y, np.arange(len(y)), weights, groups, times)
+    return choose(
+        rows, columns_of("n" * matrix.shape[1]), n_classes, Request("y", **{"metric": "standard"} | options)
+    )
 
 
 def noisy_classes(rng, rows, columns=2):
@@ -31,16 +30,16 @@ def test_validation_is_what_the_model_answers_with_each_row_left_out(rng, n_clas
     signal = matrix @ [2, 1] + rng.normal(size=300) * 0.3
     y = np.digitize(signal, [0, 2][: n_classes - 1]) if n_classes else signal
     choice = chosen(matrix, y, n_classes, weights=weights)
-    rows, predictions = choice.validation.rows, choice.validation.predictions
-    answers = rule_of(choice, matrix, y, n_classes, weights).answer(None, leave_out=rows)
-    np.testing.assert_allclose(
-        predictions, answers.probabilities if n_classes else answers.prediction, atol=1e-9
+    rows, predictions = choice.validation.rows, choice.validation.averages
+    answers = model_of(choice.space.coordinates(matrix), y, n_classes, weights).predict(
+        None, choice.settings, rows
     )
+    np.testing.assert_allclose(predictions, answers.averages, atol=1e-9)
     assert np.array_equal(choice.validation.nearest, answers.nearest)
     misses = (
         np.square(predictions - np.eye(n_classes)[y[rows]]).sum(axis=1)
         if n_classes
-        else (predictions - y[rows]) ** 2
+        else (predictions[:, 0] - y[rows]) ** 2
     )
     loss = np.average(misses, weights=weights[rows]) / (2 if n_classes == 2 else 1)
     assert choice.candidates[0].loss == pytest.approx(loss)
@@ -66,7 +65,7 @@ def test_a_k_beyond_the_training_rows_is_refused():
 def test_copies_in_groups_do_not_flatter(rng):
     matrix, y = (np.repeat(part, 2, axis=0) for part in noisy_classes(rng, 300))
     assert chosen(matrix, y).candidates[0].loss < 0.01
-    honest = chosen(matrix, y, structure=Structure(groups=np.arange(600) // 2))
+    honest = chosen(matrix, y, groups=np.arange(600) // 2)
     assert honest.candidates[0].loss > 0.14
     assert honest.settings.k > 10
 
@@ -78,8 +77,8 @@ def test_a_small_separable_table_does_not_rest_on_one_neighbour(rng):
 
 def test_only_the_past_speaks_for_a_row(rng):
     times = rng.permutation(200) * 1.0
-    choice = chosen(times[:, None], times, 0, k=1, structure=Structure(times=times))
-    assert (choice.validation.predictions < times[choice.validation.rows]).all()
+    choice = chosen(times[:, None], times, 0, k=1, times=times)
+    assert (choice.validation.averages[:, 0] < times[choice.validation.rows]).all()
 
 
 def test_on_coin_flips_no_metric_looks_good(rng):
@@ -97,7 +96,7 @@ def test_a_clearly_better_metric_is_chosen(rng):
     matrix = rng.normal(size=(800, 15))
     choice = chosen(matrix, (matrix[:, 3] * matrix[:, 7] > 0).astype(np.int64), metric="auto")
     assert choice.space.metric == "learned"
-    assert choice.space.importance["d"] + choice.space.importance["h"] > 0.9
+    assert importance(choice.space)["d"] + importance(choice.space)["h"] > 0.9
 
 
 def test_a_table_too_large_to_encode_gets_the_learned_metric(rng, monkeypatch):
@@ -108,7 +107,7 @@ def test_a_table_too_large_to_encode_gets_the_learned_metric(rng, monkeypatch):
 
 def test_column_weights_settle_the_metric(rng):
     choice = chosen(*noisy_classes(rng, 100), metric="auto", column_weights={"b": 3})
-    assert choice.space.importance == pytest.approx({"a": 0.25, "b": 0.75})
+    assert importance(choice.space) == pytest.approx({"a": 0.25, "b": 0.75})
 
 
 @pytest.mark.parametrize("metric", ["standard", "learned"])
@@ -117,10 +116,10 @@ def test_a_trend_is_followed_to_its_ends_and_intervals_cover(rng, metric):
     trend = matrix @ [3, 2, 1]
     y = trend + rng.normal(size=5_000) * 0.2
     choice = chosen(matrix[:1_000], y[:1_000], 0, metric=metric)
-    answers = rule_of(choice, matrix[:1_000], y[:1_000], 0).answer(choice.space.coordinates(matrix[1_000:]))
-    ends = np.abs(trend[1_000:]) > 4.5
-    assert np.abs(answers.prediction - trend[1_000:])[ends].mean() < 0.1
-    assert 0.87 < np.mean((answers.lower <= y[1_000:]) & (y[1_000:] <= answers.upper)) < 0.94
+    points = choice.space.coordinates(matrix)
+    means = model_of(points[:1_000], y[:1_000]).predict(points[1_000:], choice.settings).averages[:, 0]
+    assert np.abs(means - trend[1_000:])[np.abs(trend[1_000:]) > 4.5].mean() < 0.1
+    assert 0.87 < np.mean(np.abs(means - y[1_000:]) <= choice.settings.margin) < 0.94
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])

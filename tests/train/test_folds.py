@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nearkin import InputError
-from nearkin.train.folds import Structure, make_folds
+from nearkin.train.folds import make_folds
 
 
 @pytest.mark.parametrize("rows", [2, 3, 50, 9_000, 40_000])
@@ -11,7 +11,7 @@ from nearkin.train.folds import Structure, make_folds
 def test_no_query_is_known_from_itself_its_group_or_its_future(rng, rows, grouped, timed):
     times = rng.permutation(rows) // (1 + rows // 25)
     groups = times * 2 + rng.integers(2, size=rows)
-    folds = make_folds(Structure(groups if grouped else None, times if timed else None), np.zeros(rows), rng)
+    folds = make_folds(np.zeros(rows), groups if grouped else None, times if timed else None, 0)
     queries = np.concatenate([fold.queries for fold in folds])
     assert len(set(queries)) == len(queries)
     for queries, known in folds:
@@ -23,9 +23,9 @@ def test_no_query_is_known_from_itself_its_group_or_its_future(rng, rows, groupe
 
 def test_a_rare_class_is_spread_over_the_folds(rng):
     y = np.arange(400) < 6
-    assert [y[fold.queries].sum() for fold in make_folds(Structure(), y, rng)] == [1] * 6
+    assert [y[fold.queries].sum() for fold in make_folds(y, None, None, 0)] == [1] * 6
 
 
 def test_one_group_is_refused(rng):
     with pytest.raises(InputError, match="one group"):
-        make_folds(Structure(groups=np.zeros(9, int)), np.zeros(9), rng)
+        make_folds(np.zeros(9), np.zeros(9, int), None, 0)

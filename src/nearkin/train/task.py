@@ -1,4 +1,4 @@
-"""Class labels of any type, as numbers from 0."""
+"""Whether outcomes are classes or amounts, and class labels of any type as codes."""
 
 from math import isfinite
 from typing import Any
@@ -8,6 +8,14 @@ from numpy.typing import NDArray
 
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
+
+TASKS = ("classification", "regression")
+MOST_NUMBERED_CLASSES = 10  # ratings and digits; more whole numbers than these are mostly counts
+
+
+def numbers_are_classes(distinct: int, whole: bool, rows: int) -> bool:
+    """The one guess of the task: two values are classes, and so are a few whole numbers that repeat."""
+    return distinct == 2 or (whole and distinct <= min(MOST_NUMBERED_CLASSES, rows / 2))
 
 
 def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tuple[NDArray[Any], Ints]:
@@ -27,7 +35,8 @@ def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tu
         classes = np.fromiter(code_of, object)
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int64, len(listed))
     else:
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes = np.unique(labels)
+        codes = classes.searchsorted(labels)
     for label in classes.tolist() if classes.dtype.kind in "fOM" else ():
         if label is None or (isinstance(label, float) and not isfinite(label)):
             raise InputError("y has missing labels, NaN or infinity. Drop or relabel those rows.")

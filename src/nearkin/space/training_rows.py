@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,18 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.space.encoding import Encoding, fit_encoding
 from nearkin.space.features import Features, TypedColumn, fit_features
-from nearkin.train.folds import Fold, Structure, make_folds
+
+_HEAVIEST = 1e100  # a column weight whose products with squared differences stay finite
+
+
+class Fold(NamedTuple):
+    queries: Ints
+    known: Ints
+    """The rows that a metric validated on `queries` may learn from."""
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingRows:
     matrix: Floats
     columns: Sequence[TypedColumn]
     outcomes: Ints | Floats = field(default_factory=lambda: np.empty(0))
@@ -27,9 +35,10 @@ class Training:
     """0 for a regression."""
     weights: Floats | None = None
     column_weights: Mapping[str, float] | None = None
-    structure: Structure = field(default_factory=Structure)
+    groups: Ints | None = None
+    """Rows of one group never speak for each other."""
+    folds: Sequence[Fold] = ()
     seed: int = 0
-    n_jobs: int | None = None
 
     @cached_property
     def _factors(self) -> Floats:
@@ -37,14 +46,14 @@ class Training:
         weights = {column.name: 1.0 for column in self.columns}
         for name, weight in (self.column_weights or {}).items():
             check_choice("input column", name, weights)
-            if not (isinstance(weight, Real) and 0 <= float(weight) <= 1e100):
+            if not (isinstance(weight, Real) and 0 <= float(weight) <= _HEAVIEST):
                 raise InputError(f"The weight of column {name!r} must be 0 or more, not {weight!r}.")
             weights[name] = weight
         return np.sqrt(list(weights.values()))
 
     @cached_property
     def _extremes(self) -> Extremes:
-        return extremes(self.matrix, self.n_jobs)
+        return extremes(self.matrix)
 
     @cached_property
     def features(self) -> Features:
@@ -69,8 +78,8 @@ class Training:
 
     @cached_property
     def encoding(self) -> Encoding:
-        found = self._extremes if self.values is self.matrix else extremes(self.values, self.n_jobs)
-        return fit_encoding(self.values, self.features.levels, found, self.n_jobs)
+        found = self._extremes if self.values is self.matrix else extremes(self.values)
+        return fit_encoding(self.values, self.features, found)
 
     def sample(self, rows: Ints, most: int) -> Ints:
         return at_most(rows, most, self.seed)
@@ -82,7 +91,3 @@ class Training:
     @cached_property
     def row_weights(self) -> Floats:
         return np.ones(len(self.matrix)) if self.weights is None else relative_weights(self.weights)
-
-    @cached_property
-    def folds(self) -> list[Fold]:
-        return make_folds(self.structure, self.outcomes, np.random.default_rng(self.seed))

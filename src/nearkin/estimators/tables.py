@@ -1,0 +1,242 @@
+"""The whole method of `nearkin.fit`, on a raw table, as scikit-learn estimators."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from nearkin.api.model import Model
+from nearkin.estimators.base import checked_weights
+from nearkin.estimators.classifiers import put_ahead
+from nearkin.estimators.table_input import array_columns, checked_target, typed_values
+from nearkin.predict.neighbour_model import Answers
+from nearkin.runtime.arrays import Floats
+from nearkin.runtime.blas import one_blas_thread
+from nearkin.runtime.errors import InputError
+from nearkin.runtime.forking import fork_safe
+from nearkin.runtime.threads import limited_to
+from nearkin.study.record import with_record
+from nearkin.tables.columns import Column
+from nearkin.tables.reading import read_table
+from nearkin.tables.screening import fillers_of
+from nearkin.tables.table import Table
+from nearkin.train.problem import pose
+from nearkin.train.request import Request, as_k
+from nearkin.train.selection import Validation
+from nearkin.train.target import Target, of_classes
+from nearkin.train.task import classes_and_codes
+from nearkin.train.training import train
+
+_MOST_SEED = 2**31 - 1
+
+
+class _Learnt(NamedTuple):
+    model: Model
+    validation: Validation
+    names: list[str]
+    left_out: dict[str, str]
+    codes: Floats
+    """Each row's outcome, as the model codes it."""
+
+
+@dataclass(eq=False, repr=False)
+class _TableEstimator(BaseEstimator):  # type: ignore[misc]
+    metric: str = "auto"
+    k: int | str = "auto"
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    def _fit(self, X: Any, y: NDArray[Any], name: object, weights: Any, groups: Any, task: str) -> _Learnt:
+        self.__dict__.pop("model_", None)
+        self._by_name = hasattr(X, "columns")
+        if self._by_name:
+            source = validate_data(self, X, skip_check_array=True)
+        else:  # numbered from 1, as `nearkin.fit` numbers them
+            source = dict(enumerate(array_columns(self, X, reset=True), 1))
+        check_consistent_length(X, y, groups)
+        if len(y) < 2:
+            raise InputError(f"There is nothing to learn from n_samples = {len(y)}. Add rows.")
+        added = {"target": y}
+        if weights is not None:
+            added["weight"] = checked_weights(weights, len(y))
+        if groups is not None:
+            added["group"] = classes_and_codes(column_or_1d(groups), allow_fractions=True)[1]
+        seed = self.random_state
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(_MOST_SEED))
+        name = "y" if name is None else str(name)
+        request = Request(name, k=as_k(self.k), metric=self.metric, task=task, seed=seed, jobs=self.n_jobs)
+        trained = _train(source, added, request)
+        self.model_, self.left_out_, self._names = trained.model, trained.left_out, trained.names
+        return trained
+
+    def _answers(self, X: Any) -> Answers:
+        check_is_fitted(self)
+        if not (self._by_name and hasattr(X, "columns")):
+            X = dict(zip(self._names, array_columns(self, X, reset=False), strict=True))
+        with limited_to(self.n_jobs):
+            values = typed_values(X, self.model_.predictor.stored.inputs)[1]
+            if (blank := np.isnan(values).all(axis=1)).any():
+                warnings.warn(
+                    f"Row {blank.argmax()} has every input missing, so nothing speaks for it.", stacklevel=3
+                )
+            return self.model_.predictor.answer(values)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
+    """Classify the rows of a raw table, with the metric and the settings that validate best.
+
+    It predicts what `nearkin.fit` does on the same rows and seed, but keeps no holdout and makes no checks.
+
+    Parameters
+    ----------
+    metric : "auto", "standard", "mutual-information", "mahalanobis" or "learned"
+    k : int, "sqrt" or "auto"
+        With a number or "sqrt", the plain vote. "auto" also chooses the weighting and the shrinkage.
+    random_state : int, RandomState or None
+        A whole number is the `seed` of `nearkin.fit`.
+    n_jobs : int, optional
+        Threads; by default every core that the process may use.
+
+    Attributes
+    ----------
+    model_ : Model
+        To explain, save or evaluate.
+    left_out_ : dict
+        The columns that are no inputs, such as identifiers and free text, each with the reason.
+    classes_ : array
+    n_features_in_ : int
+    feature_names_in_ : array
+        Only where `X` has names.
+
+    Examples
+    --------
+    >>> X = [[age, "cook" if age % 2 else "clerk"] for age in range(20, 80, 3)]
+    >>> model = TableClassifier(metric="standard", k=3).fit(X, ["young"] * 10 + ["old"] * 10)
+    >>> model.predict([[25, "cook"], [70, "clerk"]]).tolist()
+    ['young', 'old']
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the metric and the settings, and store the rows.
+
+        Parameters
+        ----------
+        X : pandas, Polars or Arrow table, or array
+            Numbers, categories and dates, with gaps.
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+            Multiplies a row's vote; only the ratios matter. Rows of weight 0 are left out.
+        groups : array of shape (rows,), optional
+            While the settings are chosen, no row is predicted from its own group.
+        """
+        labels = checked_target(self, y)
+        self.classes_, codes = classes_and_codes(labels)
+        trained = self._fit(X, labels, getattr(y, "name", None), sample_weight, groups, "classification")
+        self._columns = np.empty(len(self.classes_), np.int64)
+        self._columns[codes] = trained.codes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row."""
+        codes = self._answers(X).classes[:, 0]
+        return np.asarray(self.classes_[self._columns.argsort()[codes]])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's probability, in the order of `classes_`."""
+        answers = self._answers(X)
+        return put_ahead(answers.averages[:, self._columns], self._columns.argsort()[answers.classes[:, 0]])
+
+
+class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
+    """Predict an amount from the rows of a raw table, with the metric and the settings that validate best.
+
+    Parameters
+    ----------
+    metric, k, random_state, n_jobs
+        As for `TableClassifier`.
+
+    Attributes
+    ----------
+    model_, left_out_, n_features_in_, feature_names_in_
+        As for `TableClassifier`.
+
+    Examples
+    --------
+    >>> sizes = np.linspace(0.5, 9.5, 40)[:, None]
+    >>> TableRegressor(metric="standard").fit(sizes, 3 * sizes[:, 0]).predict([[5.0]]).round(1)
+    array([15.])
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the metric and the settings, and store the rows. See `TableClassifier.fit`."""
+        amounts = checked_target(self, y, "numeric")
+        self._validation = self._fit(
+            X, amounts, getattr(y, "name", None), sample_weight, groups, "regression"
+        ).validation
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The amount for each row."""
+        return np.asarray(self._answers(X).averages[:, 0])
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """The (rows, 2) lower and upper ends of intervals that hold the outcome `level` of the time."""
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+        return self.predict(X)[:, None] + np.array([-1, 1]) * self._validation.margin(level)
+
+
+@fork_safe
+def _train(source: Any, added: dict[str, NDArray[Any]], request: Request) -> _Learnt:
+    """`added` holds the columns that the `request` is to name, by its keys."""
+    with limited_to(request.jobs), one_blas_thread():
+        inputs, names = read_table(source), {}
+        for key in added:
+            names[key] = request.target if key == "target" else key
+            while inputs.has(names[key]) or list(names.values()).count(names[key]) > 1:
+                names[key] += "'"
+        table = read_table({**inputs.cells, **{names[key]: cells for key, cells in added.items()}})
+        request = replace(request, **names)  # type: ignore[arg-type]
+        target = _target(table, request)
+        trained = train(pose(table, request, target))
+        for column in (*trained.problem.roles.inputs, target.column):
+            if fillers := " or ".join(fillers_of(table, replace(column, real=()))):
+                message = (
+                    f"In {column.name!r}, {fillers} lies far from all other values."
+                    " If it means 'not known', make it NaN."
+                )
+                warnings.warn(message, stacklevel=5)
+    left_out = {name: role.value for name, role in trained.problem.roles.left_out.items() if inputs.has(name)}
+    return _Learnt(
+        Model(with_record(trained)), trained.choice.validation, inputs.names, left_out, target.outcomes(table)
+    )
+
+
+def _target(table: Table, request: Request) -> Target:
+    """As `nearkin.fit` reads it, except that scikit-learn takes every value of `y` as meant."""
+    if request.task == "regression":
+        column = table.infer(request.target, "number")
+        return Target(replace(column, real=tuple(fillers_of(table, column))))
+    written = table.cells[request.target].cast(str).unique().sort().to_list()
+    with suppress(InputError):
+        if (
+            len((column := table.infer(request.target, "category")).levels) == len(written)
+            and not column.missing
+        ):
+            return of_classes(column, request)
+    return of_classes(Column(request.target, "category", tuple(written), style="keep"), request)

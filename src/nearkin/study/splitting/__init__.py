@@ -1,1 +1,0 @@
-"""Reserving the rows to score on."""
