@@ -1,4 +1,5 @@
 import csv
+import io
 import os
 import subprocess
 import sys
@@ -132,3 +133,21 @@ print(like(pl.DataFrame(table.cells), frame).iloc[0].tolist())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.replace("np.float64(1.0)", "1.0") == "['x', 1.0, 'u']\n", done.stderr
+
+
+def test_a_terminal_gets_escape_codes_spelt_out_and_a_file_gets_the_bytes(tmp_path, monkeypatch):
+    frame = pl.DataFrame({"id\x1b[1m": ["\x1b[2J", "\x9b31m\r", None]})
+    write_table(frame, tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv").equals(frame)
+    screen = type("Screen", (io.BytesIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(screen))
+    write_table(frame, None)
+    assert screen.getvalue().decode().splitlines() == [r"id\x1b[1m", r"\x1b[2J", r"\x9b31m\r", ""]
+
+
+@pytest.mark.parametrize(
+    ("cell", "name", "times"), [("=A1", "out.csv", 1), ("-1", "out.csv", 0), ("=A1", "out.jsonl", 0)]
+)
+def test_added_apostrophes_are_mentioned_once(tmp_path, caplog, cell, name, times):
+    write_table([pl.DataFrame({"id": [cell], "label": [cell]})] * 3, tmp_path / name)
+    assert caplog.text.count("Write .parquet or .jsonl") == times

@@ -11,10 +11,14 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.runtime.text import printable
+from nearkin.runtime.words import shorten
 from nearkin.tables.frames import is_pandas
 from nearkin.tables.output import FilePath, whole_file
+from nearkin.tables.parsing.cells import log
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+_QUOTED_CHARACTERS = 40
 _HARMLESS = r"^[+-]+$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)?%?$"
 
 
@@ -59,21 +63,41 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(runs & ~cells.str.contains(_HARMLESS), cells).alias(cells.name)
 
 
+def _spelt_out(cells: pl.Series) -> pl.Series:
+    texts = [text and printable(text) for text in cells.to_list()]
+    return pl.Series(cells.name, texts, pl.String)
+
+
 def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
+    on_terminal, marked = file.isatty(), list[str]()
+
+    def safe(cells: pl.Series) -> pl.Series:
+        text = _as_text(cells)
+        if not marked and text is not cells:
+            marked.extend(cells.filter(text != cells).head(1))
+        return _spelt_out(text) if on_terminal else text
+
     # Polars writes to a buffer, so that a full disk or a closed pipe raises Python's usual errors.
     for number, batch in enumerate(batches):
         buffer = io.BytesIO()
         if number == 0:
-            names = _as_text(pl.Series(batch.columns)).to_frame().transpose()
+            names = safe(pl.Series(batch.columns)).to_frame().transpose()
             names.write_csv(buffer, include_header=False, separator=separator)
         columns = (
-            _as_text(column.cast(pl.String).replace("", None))
+            safe(column.cast(pl.String).replace("", None))
             if column.dtype in (pl.String, pl.Categorical, pl.Enum)
             else column
             for column in batch
         )
         pl.DataFrame(list(columns)).write_csv(buffer, include_header=False, separator=separator)
         file.write(buffer.getbuffer())
+    if marked:
+        file.flush()  # on a terminal, the warning comes below the table
+        log.warning(
+            "Warning: text that a spreadsheet would run as a formula, such as %r, now starts with an "
+            "apostrophe and no longer matches the input. Write .parquet or .jsonl to keep it as it is.",
+            shorten(marked[0], _QUOTED_CHARACTERS),
+        )
 
 
 def _write_json_lines(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
