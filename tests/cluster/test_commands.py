@@ -129,3 +129,23 @@ def test_without_the_extra_the_error_names_it():
         "'cluster' extra"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.filterwarnings("ignore:Column .age. has shifted")
+def test_workers_see_partition_columns_and_linked_folders(model, client):
+    rows = customers(40, 3).with_columns(age=pl.Series([30] * 20 + [60] * 20))
+    Path("hive").mkdir()
+    for age, folder in ((30, "hive/age=30"), (60, "elsewhere")):
+        Path(folder).mkdir()
+        rows.filter(age=age).drop("age").write_parquet(f"{folder}/0.parquet")
+    Path("hive/age=60").symlink_to(Path("elsewhere").absolute())
+    assert run("predict", "model", "hive", "-o", "out", "--scheduler", client.scheduler.address).status == 0
+    assert pl.read_parquet("out/*/0.parquet").equals(model.predict(rows))
+    index = nearkin.cluster.ShardedIndex("hive", client, columns=["age", "balance"])
+    assert index.nearest(rows, 1)[1].ravel().tolist() == list(range(40))
+
+
+def test_a_damaged_part_is_named_by_the_index(client):
+    Path("parts/10.parquet").write_bytes(Path("parts/10.parquet").read_bytes()[:-30])
+    with pytest.raises(nearkin.InputError, match=r"parts/10\.parquet is not a readable Parquet file"):
+        nearkin.cluster.ShardedIndex("parts", client, columns=["age"])

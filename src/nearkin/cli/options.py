@@ -13,7 +13,9 @@ from nearkin.tables.options import HELP, ReadOptions
 DataPath = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, TSV, Parquet, xlsx or JSON Lines file; - for standard input."
+        metavar="DATA",
+        help="A CSV, TSV, Parquet, xlsx, JSON Lines or ARFF file, or a folder of Parquet parts; "
+        "- for standard input.",
     ),
 ]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by 'nearkin fit --model'.")]

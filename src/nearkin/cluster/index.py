@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearkin.cluster.connection import results, threads_of
 from nearkin.cluster.merge import Lists, end_to_end, merge
-from nearkin.cluster.parts import column_names, parts_of, read_part
+from nearkin.cluster.parts import column_names, read_part
 from nearkin.cluster.shard import Batch, Shard
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
@@ -22,6 +22,7 @@ from nearkin.search.copies import Copies
 from nearkin.search.index import check_k, checked_radii, split_at
 from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import check_shape, dense_rows
+from nearkin.tables.files.parquet import parts_of
 
 _MOST_QUERIES = 4096
 _MOST_NUMBERS = 1 << 19  # in a batch of queries, or in one shard's answer to it
@@ -42,7 +43,8 @@ class ShardedIndex:
     metric, backend, **metric_params
         As for `Index`, but for "precomputed" and the metrics that rescale columns.
     columns : list of str, optional
-        The Parquet columns to search; by default all those of the first part, but for a pandas index.
+        The Parquet columns to search; by default all those of the first part, with its partition
+        columns but without a pandas index.
         Queries in a data frame that has these columns are matched to them by name.
     """
 
@@ -175,11 +177,11 @@ def _build(blocks: dict[str, Any], options: dict[str, Any], client: Client) -> l
 def _blocks(X: Any, columns: Sequence[str] | None, client: Client) -> tuple[dict[str, Any], list[str]]:
     """The recipe for each block of rows, by its name in messages; and the columns' names, if any."""
     if isinstance(X, str | os.PathLike):
-        parts = parts_of(X)
+        parts = list(parts_of(X).values())
         if columns is None:
-            columns = client.submit(column_names, parts[0], pure=False).result()
+            columns = client.submit(partial(column_names, parts[0]), pure=False).result()
         names = [columns] if isinstance(columns, str) else list(columns)
-        return {str(part): delayed(read_part, pure=False)(part, names) for part in parts}, names
+        return {part.name: delayed(partial(read_part, part), pure=False)(names) for part in parts}, names
     if not hasattr(X, "to_delayed") or not hasattr(X, "chunks") or columns is not None:
         raise InputError(
             "X must be a Dask array, or a folder of Parquet parts; only a folder takes `columns`. "

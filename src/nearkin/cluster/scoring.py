@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from nearkin.cluster.connection import connect, results
-from nearkin.cluster.parts import parts_of
-from nearkin.model.model_file import load
 from nearkin.model.predictor import Predictor
+from nearkin.model.model_file import load
 from nearkin.model.streaming import Tally, predict_file
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
 from nearkin.study.evaluating import Observed, evaluate, observe
 from nearkin.study.results import Evaluation
+from nearkin.tables.files.parquet import Part, parts_of
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.output import draft_beside
+from nearkin.tables.output import check_outside, draft_beside
 from nearkin.tables.reading import read_table
 
 T = TypeVar("T")
@@ -43,30 +43,34 @@ def predict_parts(job: Job, output: Path | None, tally: Tally) -> None:
     """Write each part's predictions under the same name in the new folder `output`, whole or not at all."""
     if output is None or str(output) == "-":
         raise InputError("A cluster writes a folder of Parquet parts. Name a new folder with -o.")
-    parts, root = parts_of(job.folder), job.folder.expanduser().absolute()
-    with _whole_folder(output, root) as draft:
-        targets = [draft / part.relative_to(root) for part in parts]
+    parts = parts_of(job.folder)
+    with _whole_folder(output, job.folder) as draft:
+        targets = [
+            draft / (path if path.suffix.lower() == ".parquet" else f"{path}.parquet") for path in parts
+        ]
         for target in targets:
             target.parent.mkdir(parents=True, exist_ok=True)
-        for counts in _on_workers(job, "Predicting", predict_file, parts, targets):
+        for counts in _on_workers(job, "Predicting", predict_file, list(parts.values()), targets):
             tally.add(counts)
 
 
 def evaluate_parts(job: Job, predictor: Predictor) -> Evaluation:
     """The workers predict, and all the rows are then scored together here, as one table's would be."""
-    parts = _on_workers(job, "Scoring", _observe, parts_of(job.folder))
+    parts = _on_workers(job, "Scoring", _observe, list(parts_of(job.folder).values()))
     return evaluate(predictor, parts, job.folder.absolute().name)
 
 
-def _observe(predictor: Predictor, part: Path, reading: ReadOptions) -> Observed:
+def _observe(predictor: Predictor, part: Part, reading: ReadOptions) -> Observed:
     return observe(predictor, read_table(part, reading, expect=predictor.stored.inputs))
 
 
-def _on_workers(job: Job, verb: str, task: Callable[..., T], *paths: list[Path]) -> list[T]:
-    model, total = job.model.expanduser().absolute(), len(paths[0])
+def _on_workers(
+    job: Job, verb: str, task: Callable[..., T], parts: list[Part], *paths: list[Path]
+) -> list[T]:
+    model, total = job.model.expanduser().absolute(), len(parts)
     saved = _Saved(model, model.stat().st_mtime_ns, job.backend)
     with connect(job.scheduler, job.n_jobs) as client, stage(f"{verb} {counted(total, 'part')}"):
-        futures = client.map(_run, *paths, task=task, saved=saved, reading=job.reading, pure=False)
+        futures = client.map(_run, parts, *paths, task=task, saved=saved, reading=job.reading, pure=False)
         return list(results(futures, total))
 
 
@@ -76,13 +80,13 @@ class _Saved(NamedTuple):
     backend: str
 
 
-def _run(*paths: Path, task: Callable[..., Any], saved: _Saved, reading: ReadOptions) -> Any:
-    for path in (saved.path, paths[0]):
-        if not path.exists():
+def _run(part: Part, *paths: Path, task: Callable[..., Any], saved: _Saved, reading: ReadOptions) -> Any:
+    for path in (saved.path, part.source):
+        if isinstance(path, Path) and not path.exists():
             raise InputError(f"A worker cannot see {path}. Put it on a file system that all workers share.")
     with _loading:
         predictor = _predictor(saved)
-    return task(predictor, *paths, reading)
+    return task(predictor, part, *paths, reading)
 
 
 @lru_cache(maxsize=1)
@@ -99,8 +103,7 @@ def _whole_folder(path: Path, source: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path.expanduser()))
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{path} already exists. Name a new or empty folder for the predictions.")
-    if target.is_relative_to(source.resolve()):
-        raise InputError(f"{path} is inside the folder to read. Name a folder outside it.")
+    check_outside(path, [source])
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Create the folder first.")
     draft = draft_beside(target)

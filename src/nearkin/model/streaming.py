@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import ShiftWatch
 from nearkin.runtime.progress import stage
+from nearkin.tables.files.parquet import Part
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.reading import read_batches
 from nearkin.tables.writing import write_table
@@ -29,7 +30,9 @@ class Tally:
         self.without_id = self.without_id or other.without_id
 
 
-def predict_file(predictor: Predictor, data: str | Path, output: Path | None, reading: ReadOptions) -> Tally:
+def predict_file(
+    predictor: Predictor, data: str | Path | Part, output: Path | None, reading: ReadOptions
+) -> Tally:
     tally = Tally(predictor.stored.watch_shifts())
 
     def predictions() -> Iterator[pl.DataFrame]:

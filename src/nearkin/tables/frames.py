@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import isnan
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
+from nearkin.tables.lazy import Cells
 
-Columns = list[tuple[str, pl.Series]]
+Columns = list[tuple[str, Cells]]
+_MOST_CELLS_FOR_EACH_VALUE = 4  # of rows as dicts, if all their columns are built at once
 _FEW_ROWS, _MANY_COLUMNS = 5000, 16
 _KEPT_TYPES = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical, pl.Enum)
 
@@ -48,8 +51,28 @@ def columns_of(source: Any) -> Columns:
 
 
 def from_records(records: Sequence[Mapping[Any, Any]]) -> Columns:
+    """If most rows lack most keys, a column is built only when it is needed."""
     names = dict.fromkeys(name for record in records for name in record)
-    return [(str(name), plain(_from_objects([record.get(name) for record in records]))) for name in names]
+    if len(names) * len(records) <= _MOST_CELLS_FOR_EACH_VALUE * sum(map(len, records)):
+        return [(str(name), plain(_from_objects([row.get(name) for row in records]))) for name in names]
+    by_row: dict[Any, dict[int, Any]] = {name: {} for name in names}
+    for row, record in enumerate(records):
+        for name, value in record.items():
+            by_row[name][row] = value
+    return [(str(name), Scattered(values, len(records))) for name, values in by_row.items()]
+
+
+@dataclass(frozen=True, slots=True)
+class Scattered:
+    """Builds a column from the few rows that have a value."""
+
+    by_row: dict[int, Any]
+    length: int
+
+    def __call__(self) -> pl.Series:
+        places = np.full(self.length, len(self.by_row))
+        places[list(self.by_row)] = np.arange(len(self.by_row))
+        return plain(_from_objects([*self.by_row.values(), None])).gather(places)
 
 
 def plain(cells: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nearkin.runtime.errors import InputError
+from nearkin.tables.files.folders import holds
 
 FilePath = str | os.PathLike[str]
 
@@ -32,9 +33,17 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object]) 
             raise InputError(f"Cannot write {output}: permission is denied. Choose another place.")
         if any(_is_read_from(target, source) for source in sources):
             raise InputError(f"{output} is also an input, and would be overwritten. Choose another name.")
+        check_outside(output, sources)
         if target in taken:
             raise InputError(f"{output} is named for two outputs. Give each its own name.")
         taken.add(target)
+
+
+def check_outside(output: FilePath, sources: Iterable[FilePath]) -> None:
+    """An output inside a folder of parts would replace a part, or be read as one the next time."""
+    for folder in (_resolved(source) for source in sources if str(source) != "-"):
+        if folder.is_dir() and holds(folder, _resolved(output)):
+            raise InputError(f"{output} is inside the folder to read. Name a place outside it.")
 
 
 @contextmanager

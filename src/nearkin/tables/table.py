@@ -15,6 +15,8 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, unknown_name
 from nearkin.runtime.threads import map_chunks, thread_count
 from nearkin.tables.columns import Column, Kind
+from nearkin.tables.files import limits
+from nearkin.tables.lazy import LazyColumns
 from nearkin.tables.parsing.cells import CellError, name_key, trimmed
 from nearkin.tables.parsing.inference import Habits, infer_column, read_column
 
@@ -25,6 +27,11 @@ _THREADED_ROWS = 20_000
 _CHUNK_CELLS = 1 << 16  # stay in the cache while they are turned into rows
 _QUOTED_CHARACTERS = 60
 _NO_HEADER = "It seems to have no header, so its columns are numbered. If it has one, pass --header LINE."
+
+
+def _key(name: str) -> str:
+    """A header that is written as a comment may have lost its mark, or kept it."""
+    return name_key(name.lstrip("# ") or name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,11 +45,12 @@ class Table:
     """
 
     name: str
-    cells: dict[str, pl.Series]
+    cells: LazyColumns
     rows: Ints  # each row's place in its source, counted from 1
     unit: str = "row"  # or "line"
     habits: Habits = field(default_factory=Habits)
     numbered: bool = False  # the source has no header
+    filled: int | None = None  # how many values it holds, if its rows name their own keys
     _values: dict[str, tuple[Column, Floats]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -58,22 +66,21 @@ class Table:
     def take(self, indices: ArrayLike) -> "Table":
         """The rows at these positions, or where this mask is true."""
         positions = np.arange(len(self))[np.asarray(indices)] if np.size(indices) else np.arange(0)
-        cells = {name: column[positions] for name, column in self.cells.items()}
-        part = replace(self, cells=cells, rows=self.rows[positions])
+        part = replace(self, cells=self.cells.take(positions), rows=self.rows[positions])
         part._values.update(
             {name: (kept, values[positions]) for name, (kept, values) in self._values.items()}
         )
         return part
 
     def has(self, name: str) -> bool:
-        return str(name) in self.cells or name_key(str(name)) in self._by_key
+        return str(name) in self.cells or _key(str(name)) in self._by_key
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column name."""
         name = str(name)
         if name in self.cells:
             return name
-        matches = self._by_key.get(name_key(name), [])
+        matches = self._by_key.get(_key(name), [])
         if len(matches) > 1:
             raise InputError(f"{self.name} has both {matches[0]!r} and {matches[1]!r}. Which is {name!r}?")
         if not matches and self.numbered:
@@ -104,6 +111,10 @@ class Table:
 
     def infer_all(self, names: Sequence[str]) -> list[Column]:
         """`infer` for several columns at once, on all cores."""
+        if self.filled is not None and limits.is_too_sparse(len(self) * len(names), self.filled):
+            remedy = "Name the columns to use with --inputs, or give the rows the same keys."
+            raise limits.too_sparse(self.name, len(self), len(names), remedy)
+        limits.check_columns(self.name, len(names))
         return self._each(self.infer, names)
 
     def values(self, column: Column) -> Floats:
@@ -131,7 +142,7 @@ class Table:
     def _by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.cells:
-            names.setdefault(name_key(name), []).append(name)
+            names.setdefault(_key(name), []).append(name)
         return names
 
     def _each(self, read: Callable[[Key], Result], keys: Sequence[Key]) -> list[Result]:

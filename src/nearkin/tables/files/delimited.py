@@ -9,23 +9,27 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 from nearkin.tables.files import limits
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
+from nearkin.tables.files.likeness import MARK, SPACED_MARK, Likeness
+from nearkin.tables.files.preamble import names_in_comment, with_whole_titles, without_plain_comments
+from nearkin.tables.files.quick import Parsed, parse_quickly
+from nearkin.tables.files.separators import find_separator, rows_of
 from nearkin.tables.parsing.cells import log, trim
 
 T = TypeVar("T")
 
-_SEPARATORS = "\t;|,"  # in order of preference: a comma may also be a decimal mark
+_MARKED = re.compile(MARK)
+_SAMPLED_ROWS = 1000
+_MOST_COMMENTS = 10_000  # above a table
 _ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")  # how a database ends its output
 _R_TABLE = re.compile(r'"[^"\n]+"([ \t])"[^\n]*"\n"[^"\n]+"\1')  # how R's write.table starts
 
@@ -37,6 +41,11 @@ class Delimited:
         self, head: str, rest: Iterator[bytes], name: str, separator: str | None, header: int | None
     ) -> None:
         self._name = name
+        self._comments: list[int] = []  # their lines, until the top is read
+        self._usual: Likeness | None = None
+        self.commented_header: Record | None = None
+        self._shortest: int | None = None  # of the rows so far that end early
+        self._cut: Record | None = None  # the latest row, if no earlier one is as short
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
         if declared := re.match(r'"?sep=(.)"?\1*\n', head):  # a line for Excel
             head, separator = "\n" + head[declared.end() :], separator or declared[1]
@@ -47,10 +56,26 @@ class Delimited:
                 head = f'""{separator}{head}'
         self._head, self._rest = head, rest
         above = header - 1 if header else 0
-        lines = _lines(head, above + 5 * TOP_ROWS)[above:]
-        self.separator = separator or _find_separator(lines)
-        self.top = list(islice(self._records(lines, above + 1), TOP_ROWS))
+        lines = _lines(head, above + _MOST_COMMENTS)[above:]
+        sample = without_plain_comments(lines)
+        self.separator = separator or find_separator(sample)
+        rows = rows_of(sample, self.separator)
+        self._usual = Likeness(rows[len(rows) // 2 :], self.separator)
+        records = (row for row in self._records(lines, above + 1) if [row.line] != self._comments[-1:])
+        self.top = list(islice(records, TOP_ROWS))
+        self._find_names(lines, above, header, self._usual)
         limits.check_columns(name, max((len(record.cells) for record in self.top), default=0))
+
+    def _find_names(self, lines: list[str], above: int, header: int | None, usual: Likeness) -> None:
+        """Names may stand in a comment. Where spaces separate cells, a title would pass for them."""
+        start = next((row.line for row in self.top if any(row.cells)), 0)
+        for line in (line for line in self._comments if line < start or not start):
+            if names := names_in_comment(lines[line - above - 1], usual, self.separator):
+                self.commented_header = Record(line, names)
+            if line == header:
+                self.top.insert(0, self.commented_header or Record(line, usual.split(lines[0].strip())))
+        if self.separator == " " and header is None:
+            self.top = with_whole_titles(self.top, usual)
 
     def blocks(self, layout: Layout) -> Iterator[Block]:
         below = [record for record in self.top if record.line >= layout.start]
@@ -59,25 +84,69 @@ class Delimited:
         line = below[0].line if below else layout.start + "".join(names).count("\n")
         head = self._head[sum(map(len, _lines(self._head, line - 1))) :]
         texts = chain([head.encode()], self._rest)
+        usual = Likeness([record.cells for record in below], self.separator, len(names))
+        self._check_quotes([record for record in self.top if record.line < line], usual)
+        self._comments.clear()
         unfinished = ""
-        for text, quick in _ahead(partial(_quick, separator=self.separator, width=len(names)), texts):
+        for text, quick in _ahead(partial(self._quick, width=len(names)), texts):
             if quick is not None and not unfinished:
                 yield Block(quick.frame.get_columns(), line + quick.filled)
                 line += quick.lines
+                self._cut = None if len(quick.filled) else self._cut
                 continue
             # An empty line is added, which only a cell that is still open takes in.
             lines = _lines(unfinished + text.decode())
             *records, rest = self._records([*lines, "\n"], line)
-            yield self._squared(records, names)
+            self._check_quotes(records, usual)
+            yield self._squared(records, names, below)
             unfinished, line = "".join(lines[rest.line - line :]), rest.line
         if unfinished:
             raise InputError(
                 f"{self._name}, line {line}: a quotation mark is never closed. Close or delete it."
             )
+        if self._cut:
+            raise self._ragged(
+                self._cut, len(names), "The file may be cut short. Complete or delete the row."
+            )
+        if self._comments:
+            message = "%s, line %d is a comment. Comments among the rows are skipped: %d in all."
+            log.info(message, self._name, self._comments[0], len(set(self._comments)))
+
+    def _quick(self, text: bytes, width: int) -> Parsed | None:
+        """Polars' reading, unless it took a comment for a row."""
+        parsed, usual = parse_quickly(text, self.separator, width), self._usual
+        if parsed is None or usual is None:
+            return parsed
+        first = parsed.frame[:, 0]
+        likely = (first < "&") | first.str.starts_with("//")  # spaces, # and % sort first
+        if not likely.any():
+            return parsed
+        marked = parsed.frame.filter(first.str.contains(SPACED_MARK if usual.has_marked_rows else MARK))
+        return None if any(usual.is_comment(list(row)) for row in marked.fill_null("").rows()) else parsed
+
+    def _check_quotes(self, records: list[Record], usual: Likeness) -> None:
+        for record in records:
+            if "\n" in "".join(record.cells) and usual.swallows_rows(record.cells):
+                last = record.line + "".join(record.cells).count("\n")
+                raise InputError(
+                    f"{self._name}, line {record.line}: a quotation mark opens a cell that takes in the rows "
+                    f'down to line {last}. Delete the mark, or write it twice in a quoted cell: """big one".'
+                )
 
     def _records(self, lines: Iterable[str], first: int) -> Iterator[Record]:
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        """A comment is read as an empty line, so that a quotation mark in it opens no cell."""
         line = first
+
+        def uncommented() -> Iterator[str]:
+            for number, text in enumerate(lines, first):
+                if number == line and self._usual and _MARKED.match(text):
+                    cells = rows_of([text], self.separator)
+                    if cells and self._usual.is_comment(cells[0]):
+                        self._comments.append(number)
+                        text = "\n"
+                yield text
+
+        reader = csv.reader(uncommented(), delimiter=self.separator, skipinitialspace=True)
         try:
             for cells in reader:
                 yield Record(line, cells[:-1] if self.separator == " " and cells[-1:] == [""] else cells)
@@ -85,8 +154,8 @@ class Delimited:
         except csv.Error as error:
             raise limits.long_cell(f"{self._name}, line {line}") from error
 
-    def _squared(self, records: list[Record], names: list[str]) -> Block:
-        """Rows of one width. A row with too many or too few cells is refused, as its cells may have moved."""
+    def _squared(self, records: list[Record], names: list[str], top: list[Record]) -> Block:
+        """Rows of one width. A row is refused if its cells may have moved."""
         width, named = len(names), max(i for i, name in enumerate(names, 1) if name)
         rows = [row for row in records if len(row.cells) == width or any(map(trim, row.cells))]
         if rows and len(rows[-1].cells) == 1 < width and _ROW_COUNT.fullmatch(rows[-1].cells[0]):
@@ -95,18 +164,31 @@ class Delimited:
         if long := next((row for row in rows if any(map(trim, row.cells[width:]))), None):
             remedy = f"Put a cell that holds {self.separator!r} in quotes, or pass --separator or --header."
             raise self._ragged(long, width, remedy)
+        self._cut = None if rows else self._cut
         if short:
-            # Some programs leave out the empty cells at the end of every row.
-            by_habit = len(short) > 1 and all(len(row.cells) > 1 and row.cells[-1] for row in rows)
-            if not by_habit:
-                raise self._ragged(short[0], width, "Complete the row, or delete it if it is a note.")
-            message = "%s: %d rows, from line %d, end early. The cells they lack count as missing."
-            log.warning(message, self._name, len(short), short[0].line)
+            self._check_short(
+                short, rows, Likeness(_sampled(rows, width) + [r.cells for r in top], self.separator, width)
+            )
         blanks = [""] * width
         cells = [row.cells if len(row.cells) == width else (row.cells + blanks)[:width] for row in rows]
         columns = zip(*cells, strict=True) if rows else [()] * width
         series = [pl.Series(column, dtype=pl.String).replace("", None) for column in columns]
         return Block(series, np.array([row.line for row in rows], np.int64))
+
+    def _check_short(self, short: list[Record], rows: list[Record], usual: Likeness) -> None:
+        """Some programs leave out the empty cells at the end of a row. They then never write one."""
+        is_repeated = len(short) > 1 or self._shortest is not None
+        by_habit = is_repeated and all(row.cells[-1] for row in rows)
+        for row in short:
+            if usual.placing(row.cells) < (0 if by_habit and len(row.cells) > 1 else 1):
+                raise self._ragged(row, usual.width, "Complete the row, or delete it if it is a note.")
+        if self._shortest is None:
+            message = "%s: rows end early, from line %d. The cells they lack count as missing."
+            log.warning(message, self._name, short[0].line)
+        earlier = (len(row.cells) for row in short if row is not rows[-1])
+        self._shortest = min(self._shortest or usual.width, min(earlier, default=usual.width))
+        if short[-1] is rows[-1] and len(rows[-1].cells) < self._shortest:
+            self._cut = rows[-1]
 
     def _ragged(self, record: Record, width: int, remedy: str) -> InputError:
         count = len(record.cells)
@@ -114,6 +196,11 @@ class Delimited:
             f"{self._name}, line {record.line} has {count:,} cell{'s' * (count != 1)} "
             f"but the table has {width:,} column{'s' * (width != 1)}. {remedy}"
         )
+
+
+def _sampled(rows: list[Record], width: int) -> list[list[str]]:
+    full = [row.cells for row in rows if len(row.cells) == width]
+    return full[:: len(full) // _SAMPLED_ROWS + 1]
 
 
 def _lines(text: str, most: int | None = None) -> list[str]:
@@ -131,89 +218,3 @@ def _ahead(parse: Callable[[bytes], T], texts: Iterable[bytes]) -> Iterator[tupl
                 earliest, parsed = waiting.pop(0)
                 yield earliest, parsed.result()
         yield from ((text, parsed.result()) for text, parsed in waiting)
-
-
-class _Parsed(NamedTuple):
-    frame: pl.DataFrame
-    lines: int
-    filled: Ints  # the lines that hold the rows, from 0
-
-
-def _quick(text: bytes, separator: str, width: int) -> _Parsed | None:
-    """None unless each line is blank or plainly one full row."""
-    characters = np.frombuffer(text, np.uint8)
-    ends = characters == ord("\n")
-    lines = int(np.count_nonzero(ends))
-    filled = np.arange(lines)
-    if width > 1 and (ends[:1].any() or (ends[1:] & ends[:-1]).any()):
-        blank = ends & np.append(True, ends[:-1])
-        text, filled = characters[~blank].tobytes(), np.flatnonzero(~blank[ends])
-    frame = _strict(text, separator, width, len(filled))
-    return None if frame is None else _Parsed(frame, lines, filled)
-
-
-def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame | None:
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
-    if not text:
-        return pl.DataFrame(schema=schema)
-    if separator == " " or not separator.isascii() or len(text) < rows * width:
-        return None
-    if len(text) > limits.CELL_CHARACTERS and max(map(len, text.split(b"\n"))) > limits.CELL_CHARACTERS:
-        return None
-    quoted = b'"' in text
-    if quoted and _has_spaced_quote(text, separator):  # Polars would keep such a cell's quotation marks
-        return None
-    # Polars would take a leading x for a sign of compression, and would drop a leading byte-order mark.
-    guarded = text[:1] in b"x\xef"
-    try:
-        frame = pl.read_csv(
-            b"\n" + text if guarded else text,
-            skip_lines=int(guarded),
-            has_header=False,
-            separator=separator,
-            schema=schema,
-        )
-    except (pl.exceptions.PolarsError, OSError):
-        return None
-    if len(frame) != rows:
-        return None
-    if frame[:, -1].has_nulls():  # Polars fills up a short row in silence
-        surplus = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(separator)) - rows * (width - 1)
-        if quoted:
-            surplus -= sum(frame.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
-        if surplus:
-            return None
-    return frame
-
-
-def _has_spaced_quote(text: bytes, separator: str) -> bool:
-    # A quick look at every pair of bytes spares most blocks the slow pattern.
-    pairs = (np.frombuffer(text, "<u2", (len(text) - start) // 2, start) for start in (0, 1))
-    if not any((pair == int.from_bytes(b' "', "little")).any() for pair in pairs):
-        return False
-    return bool(re.search(rf'(?m)(?:^|{re.escape(separator)}) +"'.encode(), text))
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The separator that gives the largest share of rows one width."""
-    lines = [line for line in lines if line.strip()][:TOP_ROWS]
-    if (
-        len(lines) > 1
-        and "," not in lines[0]
-        and all(re.fullmatch(r"-?\d+(,\d+)?\n?", line) for line in lines[1:])
-    ):
-        return ";"  # one column, with decimal commas
-
-    def agreement(separator: str) -> float:
-        widths: Counter[int] = Counter()
-        with suppress(csv.Error):
-            rows = csv.reader(
-                (line.strip(" \n") for line in lines), delimiter=separator, skipinitialspace=True
-            )
-            widths.update(map(len, rows))
-        return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)
-
-    scores = {separator: agreement(separator) for separator in _SEPARATORS}
-    if any(scores.values()):
-        return max(scores, key=scores.__getitem__)
-    return " " if len(lines) > 1 and agreement(" ") == 1 else ","

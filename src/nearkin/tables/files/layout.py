@@ -1,4 +1,4 @@
-"""Where the table lies in a grid of text: titles above it, its header, empty rows, and totals below."""
+"""Where the table lies in a grid of text: titles above it, its header, and empty rows."""
 
 import re
 import unicodedata
@@ -15,9 +15,6 @@ from nearkin.tables.parsing.cells import MISSING_VALUE, log, name_key, trim, tri
 
 TOP_ROWS = 200  # are enough to find the header
 _VALUE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[.,]?\d[-+\d.,:/'\sTZeE]*[%$€£¥)]?|[-+]?inf(?:inity)?")
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?totals?(?: \(.*\))?|sum|average|mean|summe|gesamt|totaal|totale|合計|合计|итого"
-)
 
 
 class Record(NamedTuple):
@@ -39,14 +36,15 @@ class Grid(Protocol):
     """Rows of text, from a file of separated values or from a sheet."""
 
     top: list[Record]
+    commented_header: Record | None  # a comment above the rows that has a name for each column
 
     def blocks(self, layout: Layout) -> Iterable[Block]:
         """The rows below the header. There is at least one block."""
 
 
-def find_layout(top: list[Record], where: str, header: int | None, expect: Sequence[Column]) -> Layout:
+def find_layout(grid: Grid, where: str, header: int | None, expect: Sequence[Column]) -> Layout:
     """Find the header among a grid's first rows. `where` is the file's name and its word for a row."""
-    rows = [Record(line, cells) for line, raw in top if any(cells := [trim(cell) for cell in raw])]
+    rows = [Record(line, cells) for line, raw in grid.top if any(cells := [trim(cell) for cell in raw])]
     if header == 0:
         return Layout(None, 1)
     if header is not None:
@@ -64,6 +62,9 @@ def find_layout(top: list[Record], where: str, header: int | None, expect: Seque
         if not any(len(cell) > 2 for cell in below.cells):
             raise InputError(f"{where} {below.line} holds only dashes, like a row of units. Delete it.")
         return Layout(found.cells, below.line + 1)  # the header is underlined
+    if not found and grid.commented_header and not any(column.numbered for column in expect):
+        log.info("%s %d is a comment, and is taken as the header.", where, grid.commented_header.line)
+        return Layout(grid.commented_header.cells, first.line)
     return Layout(found.cells, found.line + 1) if found else Layout(None, first.line)
 
 
@@ -72,7 +73,7 @@ def _with_expected_names(rows: list[Record], expect: Sequence[Column]) -> Record
     best, most = None, 0
     for row in rows if names else ():
         count = len(names.intersection(map(name_key, row.cells)))
-        if count > most and (count == len(names) or not all(map(_is_value, filter(None, row.cells)))):
+        if count > most and (count == len(names) or not all(map(is_value, filter(None, row.cells)))):
             best, most = row, count
         elif most > len(names) / 2:
             break
@@ -82,9 +83,9 @@ def _with_expected_names(rows: list[Record], expect: Sequence[Column]) -> Record
 def _unlike_the_data(rows: list[Record], where: str, expect: Sequence[Column]) -> Record | None:
     """The fullest row above the data that has words where the data has numbers."""
     body = rows[len(rows) // 2 :][-40:]
-    columns = [[cell for cell in cells if not _is_blank(cell)] for cells in _columns(body)]
+    columns = [[cell for cell in cells if not is_blank(cell)] for cells in _columns(body)]
     used = sum(map(bool, columns))
-    numeric = [i for i, cells in enumerate(columns) if sum(map(_is_value, cells)) > 0.7 * len(cells)]
+    numeric = [i for i, cells in enumerate(columns) if sum(map(is_value, cells)) > 0.7 * len(cells)]
     numbered = any(column.numbered for column in expect)
     best = None
     for row in rows:
@@ -110,8 +111,8 @@ def _unlike_the_data(rows: list[Record], where: str, expect: Sequence[Column]) -
 
 def _are_names(cells: list[str]) -> bool:
     """Whether cells above number columns are mostly words, or words beside rising years or wavelengths."""
-    values = [cell for cell in cells if _is_value(cell)]
-    words = sum(not _is_blank(cell) for cell in cells) - len(values)
+    values = [cell for cell in cells if is_value(cell)]
+    words = sum(not is_blank(cell) for cell in cells) - len(values)
     rising = values == sorted(set(values), key=lambda value: (len(value), value))
     return words > len(values) or (words > 0 and rising)
 
@@ -121,11 +122,11 @@ def _columns(rows: list[Record]) -> Iterator[list[str]]:
         yield [row.cells[i] for row in rows if i < len(row.cells)]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
-def _is_blank(cell: str) -> bool:
+def is_blank(cell: str) -> bool:
     return cell.lower() in MISSING_VALUE
 
 
@@ -135,7 +136,7 @@ def _filled(row: Record) -> int:
 
 def _is_title(row: Record, rows: list[Record]) -> bool:
     text = max(row.cells)
-    return _filled(row) == 1 < max(map(_filled, rows)) and not _is_value(text) and not _is_blank(text)
+    return _filled(row) == 1 < max(map(_filled, rows)) and not is_value(text) and not is_blank(text)
 
 
 def _repeats(row: Record, rows: list[Record]) -> int:
@@ -148,7 +149,7 @@ def _repeats(row: Record, rows: list[Record]) -> int:
 
 def _counts_up(row: Record) -> bool:
     """Whether the row reads 0, 1, 2 or 2019, 2020, 2021, as a header can and data seldom does."""
-    numbers = [cell for cell in row.cells if _is_value(cell)]
+    numbers = [cell for cell in row.cells if is_value(cell)]
     if len(numbers) < 3 or not re.fullmatch(r"[01]|(?:1[89]|20)[0-9]{2}", numbers[0]):
         return False
     start = int(numbers[0])
@@ -159,7 +160,7 @@ def _counts_up(row: Record) -> bool:
 def data_blocks(
     blocks: Iterable[Block], layout: Layout, where: str, expect: Sequence[Column]
 ) -> Iterator[Block]:
-    """The blocks without their empty rows. A second header or a totals row is refused.
+    """The blocks without their empty rows. A second header is refused.
 
     In a file of nothing but a model's inputs, a row of bare separators is a query, and is kept.
     """
@@ -183,7 +184,6 @@ def data_blocks(
         if len(held.columns) == 1 and held.columns[0].count():  # blank lines at the end are no queries
             end = int(held.columns[0].is_not_null().arg_true()[-1]) + 1
             held = Block([held.columns[0][:end]], held.lines[:end])
-        _check_totals(held, where, expect)
         yield held
 
 
@@ -198,39 +198,3 @@ def _rows_equal_to(block: Block, texts: list[str]) -> Ints:
             break
         rows = rows[(trimmed(column.gather(rows)).fill_null("") == text).to_numpy()]
     return rows
-
-
-def _check_totals(block: Block, where: str, expect: Sequence[Column]) -> None:
-    count = len(block.lines)
-    for index in range(max(1, count - 3), count):
-        cells = [trim(column[index] or "") for column in block.columns]
-        words = [i for i, cell in enumerate(cells) if not _is_blank(cell) and not _is_value(cell)]
-        label = cells[words[0]] if len({cells[i] for i in words}) == 1 else ""
-        labelled = (
-            _TOTAL.fullmatch(label.lower().rstrip(":"))
-            and any(map(_is_value, cells))
-            and (trimmed(block.columns[words[0]]) == label).sum() == 1
-            and not any(column.code(label) >= 0 for column in expect if column.levels)
-        )
-        sums = (i + 1 for i, cell in enumerate(cells) if _is_sum(block.columns[i], index, cell))
-        summed = next(sums, None)
-        if labelled or summed:
-            sign = f"{label!r} in column {words[0] + 1}" if labelled else f"the sum of column {summed}"
-            raise InputError(
-                f"{where} {block.lines[index]} looks like a totals row: it holds {sign}. "
-                "Delete it, or move it further up if it is a real case."
-            )
-
-
-def _is_sum(column: pl.Series, index: int, cell: str) -> bool:
-    """Whether a cell is the sum of those above it, which are too many and too small for that to be chance."""
-    try:
-        total = float(cell)
-        if not abs(total) > 3 * abs(float(column[index - 1])):
-            return False
-    except (ValueError, TypeError):
-        return False
-    values = np.nan_to_num(trimmed(column.head(index)).cast(pl.Float64, strict=False).to_numpy())
-    if np.count_nonzero(values) < 8 or abs(total) < 3 * abs(values).max():
-        return False
-    return bool(abs(values.sum() - total) <= 1e-6 * abs(total))

@@ -10,6 +10,8 @@ SHEET_CELLS = 100_000_000  # rows times columns, the empty cells too
 # Real tables shrink 3 to 30 times. Small files may expand by any factor.
 EXPANSION = 250
 FREELY_EXPANDED_BYTES = 64 << 20
+FREELY_EMPTY_CELLS = 5_000_000  # take a few hundred megabytes at most
+SHEET_EXPANSION = 20  # cells for each that holds a value: an empty cell of a sheet takes 60 bytes
 
 
 def check_columns(name: str, count: int) -> None:
@@ -34,6 +36,17 @@ def check_held(name: str, size: float) -> None:
             f"{name} takes more than {HELD_BYTES >> 30} GB once read, which is the limit. "
             "Use a sample of its rows, or fewer columns."
         )
+
+
+def is_too_sparse(cells: int, filled: int, expansion: int = EXPANSION) -> bool:
+    return cells > max(FREELY_EMPTY_CELLS, expansion * filled)
+
+
+def too_sparse(name: str, rows: int, columns: int, remedy: str) -> InputError:
+    return InputError(
+        f"{name} would take {rows:,} rows by {columns:,} columns, nearly all empty. Past "
+        f"{FREELY_EMPTY_CELLS:,} cells, the limit is {EXPANSION} for each value. {remedy}"
+    )
 
 
 def long_cell(where: str) -> InputError:

@@ -37,23 +37,34 @@ def opened(path: Path | None, name: str) -> Iterator[Any]:
     """The bytes of a file, or of standard input for None, decompressed if they are gzip."""
     try:
         with ExitStack() as stack:
-            packed = _Metered(sys.stdin.buffer if path is None else stack.enter_context(path.open("rb")))
-            stream = io.BufferedReader(packed, _PEEKED_BYTES)
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                start = stream.peek()  # measured before any of it is parsed, so that a refusal is quick
-                inflated = zlib.decompressobj(wbits=31).decompress(start, limits.FREELY_EXPANDED_BYTES + 1)
-                limits.check_expansion(name, len(start), len(inflated))
-                unpacked = stack.enter_context(gzip.GzipFile(fileobj=stream))
-                stream = io.BufferedReader(
-                    _Metered(unpacked, lambda count: limits.check_expansion(name, packed.count, count))
-                )
-            yield stream
+            source = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
+            yield stack.enter_context(decompressed(source, name))
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}. Give the path of a local file.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name} is cut short or damaged ({error}). Copy or compress it again.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path or name}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def decompressed(source: IO[bytes], name: str, archive_bytes: int | None = None) -> Iterator[Any]:
+    """The bytes, unpacked if they are gzip. Inside an archive, the archive's size sets the limit."""
+    packed = _Metered(source)
+    stream = io.BufferedReader(packed, _PEEKED_BYTES)
+    try:
+        if not stream.peek(2).startswith(b"\x1f\x8b"):
+            yield stream
+            return
+        start = stream.peek()  # measured before any of it is parsed, so that a refusal is quick
+        inflated = zlib.decompressobj(wbits=31).decompress(start, limits.FREELY_EXPANDED_BYTES + 1)
+        limits.check_expansion(name, len(start), len(inflated))
+        with gzip.GzipFile(fileobj=stream) as unpacked:
+            yield io.BufferedReader(
+                _Metered(
+                    unpacked, lambda count: limits.check_expansion(name, archive_bytes or packed.count, count)
+                )
+            )
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name} is cut short or damaged ({error}). Copy or compress it again.") from error
 
 
 @contextmanager

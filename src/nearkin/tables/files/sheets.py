@@ -1,48 +1,83 @@
 """A workbook's sheet to cells of text, so that it is read as its CSV export would be."""
 
 import io
-import re
 import zipfile
 import zlib
 from datetime import timedelta
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.tables.files import limits
+from nearkin.tables.files.extents import Extents, Merge
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.parsing.cells import log, name_key
 
-_FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*>""")
-
 
 class Sheet:
+    """A merged cell holds its value in each row that it covers, and below the header in each column too."""
+
+    commented_header: Record | None = None
+
     def __init__(self, data: bytes, name: str, sheet: str | None, header: int | None) -> None:
         try:
-            if data.startswith(b"PK"):
-                _check_size(data, name)
-            self._rows = _rows(CalamineWorkbook.from_filelike(io.BytesIO(data)), name, sheet)
+            extents = Extents(data, name)
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            self._rows, self._merges = _chosen_sheet(book, extents, name, sheet)
         except InputError:
             raise
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+        except (
+            CalamineError,
+            ParseError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            ValueError,
+            RuntimeError,
+        ) as error:
             raise InputError(
-                f"{name} is not a readable workbook ({error}). "
-                "Save it again as .xlsx without a password, or unpack it if it is a zip archive."
+                f"{name} is not a readable workbook ({error}). Save it again as .xlsx without a password."
             ) from error
+        self._fill_down()
         top = self._rows[: TOP_ROWS + (header or 0)]
         self.top = [Record(line, [_text(cell) or "" for cell in row]) for line, row in enumerate(top, 1)]
 
     def blocks(self, layout: Layout) -> list[Block]:
+        self._fill_across(layout)
         rows = self._rows[layout.start - 1 :]
         columns = zip(*rows, strict=True) if rows else [()] * len(self._rows[0])
         cells = [pl.Series(list(map(_text, column)), dtype=pl.String) for column in columns]
         return [Block(cells, np.arange(len(rows)) + layout.start)]
 
+    def _fill_down(self) -> None:
+        """A row with nothing of its own only makes the row above it taller."""
+        for (top, left), (bottom, _) in self._merges:
+            for row in self._rows[top + 1 : bottom + 1]:
+                if row.count("") < len(row):
+                    row[left] = self._rows[top][left]
 
-def _rows(book: CalamineWorkbook, name: str, wanted: str | None) -> list[list[Any]]:
+    def _fill_across(self, layout: Layout) -> None:
+        """A note across the table stays one cell, and a column without a name only widens its neighbour."""
+        wide = [merge for merge in self._merges if merge[0][1] < merge[1][1]]
+        if not wide:
+            return
+        body = self._rows[layout.start - 1 :]
+        filled = (any(cell != "" for cell in column) for column in zip(*body, strict=True))
+        named = list(map(bool, layout.names) if layout.names else filled)
+        for (top, left), (bottom, right) in wide:
+            covered = [column for column in range(left + 1, min(right + 1, len(named))) if named[column]]
+            for row in self._rows[max(top, layout.start - 1) : bottom + 1]:
+                if row.count("") < len(row) - 1 or not isinstance(row[left], str):
+                    for column in covered:
+                        row[column] = row[left]
+
+
+def _chosen_sheet(
+    book: CalamineWorkbook, extents: Extents, name: str, wanted: str | None
+) -> tuple[list[list[Any]], list[Merge]]:
     if wanted is None:
         titles = [
             sheet.name
@@ -53,18 +88,24 @@ def _rows(book: CalamineWorkbook, name: str, wanted: str | None) -> list[list[An
         titles = [title for title in book.sheet_names if name_key(title) == name_key(str(wanted))]
         if not titles:
             raise unknown_name("sheet", wanted, book.sheet_names)
-    chosen: tuple[str, list[list[Any]]] = "", []
+    chosen: tuple[str, list[list[Any]], list[Merge]] = "", [], []
     for title in titles:  # a cover sheet with a few lines of text gives way to a later table
-        rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+        extents.check(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=extents.ods_merges is None)
+        rows = sheet.to_python(skip_empty_area=False)
+        if extents.ods_merges is None:
+            merges = sheet.merged_cell_ranges
+        else:
+            merges = dict(zip(book.sheet_names, extents.ods_merges, strict=False)).get(title, [])
         is_table = sum(len(row) - row.count("") > 1 for row in rows[:TOP_ROWS]) > 1
         if is_table or not chosen[1]:
-            chosen = title, rows
+            chosen = title, rows, [m for m in merges if m[0][0] < len(rows) and m[0][1] < len(rows[0])]
         if is_table:
             break
     if len(titles) > 1:
         others = ", ".join(repr(title) for title in titles if title != chosen[0])
         log.info("Reading sheet %r of %s. Pass --sheet for another: %s.", chosen[0], name, others)
-    return chosen[1]
+    return chosen[1:]
 
 
 def _text(cell: object) -> str | None:
@@ -74,21 +115,3 @@ def _text(cell: object) -> str | None:
         return str(cell) or None
     text = repr(cell).removesuffix(".0")
     return text + "0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 could be thousands
-
-
-def _check_size(data: bytes, name: str) -> None:
-    """A sheet is held as a full rectangle, so one far-off cell in a tiny file could exhaust memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(name, len(data), unpacked)
-        limits.check_held(name, unpacked)
-        for member in archive.namelist():
-            if member.endswith(".xml") and (cells := _FILLED_CELL.findall(archive.read(member))):
-                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
-                width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
-                height = max(map(int, {row for _, row in cells}))
-                if width * height > limits.SHEET_CELLS:
-                    raise InputError(
-                        f"{name} has a sheet that reaches cell {letters.decode()}{height}, past the limit "
-                        f"of {limits.SHEET_CELLS:,} cells. Delete far-off cells, or save the table as CSV."
-                    )
