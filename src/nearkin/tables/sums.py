@@ -43,6 +43,15 @@ class Addends:
         if not self._before:
             self.first, self._start = float(self._terms[0]), self._terms
 
+    def skip(self, values: Floats) -> bool:
+        """Advance by the sum alone, if no value comes near the sum so far, as is usual far down a table."""
+        least = self._sums[-1] + len(values) * min(values.min(), 0)
+        if not least > (1 + _NEARLY) * max(values.max(), 0):  # also if there is a NaN
+            return False
+        self._before += len(self.values) + len(values)
+        self.values, self._sums = values[:0], self._sums[-1:] + values.sum()
+        return True
+
     @cached_property
     def is_amount(self) -> bool:
         """Unlike a code, a year or a row number, which nobody adds up."""
@@ -81,8 +90,6 @@ class Addends:
 
     def sums_of_all_above(self) -> Ints:
         terms, sums = self._terms, self._sums[:-1]
-        if sums.min() > (1 + _NEARLY) * max(terms.max(), 0):
-            return np.arange(0)  # as is usual far down a table
         rows = np.flatnonzero(np.abs(terms - sums) < (_LOOSEST + _CLOSEST) * np.abs(terms))
         if not len(rows):
             return rows

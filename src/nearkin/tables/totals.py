@@ -114,12 +114,17 @@ class _Watch:
             self._choose_columns(piece)
         elif self._rows >= _PIECE_ROWS:
             self._follow_fewer(len(batch.cells))
+        is_early = self._rows < _PIECE_ROWS
         self._rows += len(piece)
+        numbers = {name: piece.numbers(name) for name in self._columns}
         for name, addends in self._columns.items():
-            addends.advance(piece.numbers(name))
-        if self._rows - len(piece) < _PIECE_ROWS:
+            if not is_early and addends.skip(numbers[name]):
+                del numbers[name]
+            else:
+                addends.advance(numbers[name])
+        if is_early:
             self._check_labelled(piece, self._columns)
-        matches = {name: addends.sums_of_all_above() for name, addends in self._columns.items()}
+        matches = {name: self._columns[name].sums_of_all_above() for name in numbers}
         for row in np.unique(np.concatenate([np.arange(0), *(r[:_MOST_SUSPECTS] for r in matches.values())])):
             found = {name: self._columns[name].evidence(row) for name in matches if row in matches[name]}
             self._judge(piece, int(row), found, "above")
@@ -177,7 +182,7 @@ class _Watch:
         # A column that is a multiple of another says nothing new.
         chances = sorted({match.shape: match.chance for match in found.values()}.values())
         expected = min(self._rows, _PIECE_ROWS) * prod(chances[:_MOST_WITNESSES])
-        numbers = held or [addends.values[row] for addends in self._columns.values()]
+        numbers = held or [each.values[row] for each in self._columns.values() if len(each.values)]
         is_most = 2 * len(found) >= np.count_nonzero(np.nan_to_num(numbers))
         is_likely = is_most and expected < _LIKELY and self._stands_apart(piece, row)
         if is_likely or expected < (_SURE if is_most else _CERTAIN):
