@@ -241,9 +241,9 @@ def test_tiny_tables_fit(rng, rows, y):
     [
         ({}, {"exclude": "x11"}, "Did you mean 'x1'"),
         ({}, {"exclude": "y"}, "is the target"),
-        ({}, {"inputs": "x0", "exclude": "x0"}, "both --inputs and --exclude"),
+        ({}, {"inputs": "x0", "exclude": "x0"}, "both inputs= and exclude="),
         ({}, {"exclude": ["x0", "x1", "x2", "x3"]}, "left to predict from"),
-        ({}, {"k": 0}, "--k must be"),
+        ({}, {"k": 0}, "k= must be"),
         ({}, {"k": 61}, "61, but there are only 60 rows"),
         ({}, {"metric": "lerned"}, "Did you mean 'learned'"),
         ({}, {"holdout": 20}, "between 0 and 1"),

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 import nearkin
-from nearkin.cli import app, progress
+from nearkin.cli import app
+from nearkin.cli import progress_display as progress
 from nearkin.cli.terminal import print_json, show
 from nearkin.runtime.progress import reporter, stage
 from nearkin.tables.options import HELP, ReadOptions

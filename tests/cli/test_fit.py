@@ -28,7 +28,7 @@ def past(rng, tmp_path):
 def test_each_option_is_a_keyword_with_the_same_default():
     options = {name: each.default for name, each in inspect.signature(fit).parameters.items()}
     del options["as_json"], options["reading"]
-    options |= asdict(ReadOptions()) | {"holdout": float(options["holdout"]), "missing": None}
+    options |= asdict(ReadOptions()) | {"holdout": float(options["holdout"]), "missing": None, "real": None}
     assert options == {name: each.default for name, each in inspect.signature(nearkin.fit).parameters.items()}
 
 

@@ -196,7 +196,8 @@ def test_the_banks_call_duration_is_questioned_and_nothing_else(data):
 
 def test_the_bank_drifts(data):
     evaluation, findings = public(data, "bank-additional-full.csv.gz", "y", exclude="duration")
-    assert set(findings) == {"drift", "rare-category"}
+    assert set(findings) == {"drift", "rare-category", "filler-value"}
+    assert findings["filler-value"].columns == ["pdays"]  # its 999 means "never contacted"
     assert findings["drift"].evidence == pytest.approx({"random_split": 0.1, "latest_rows": 0.31}, abs=0.025)
     assert evaluation.holdout.error == pytest.approx(0.1, abs=0.01)
 

@@ -110,7 +110,7 @@ def test_rows_that_each_bring_a_key(saved, form):
     table = read_table(rows if form == "dicts" else saved(text))
     assert table.take([2, 3, 4]).written("w3").to_list() == [None, 3, None]
     assert table.infer_all(["a"])[0].distinct == 97
-    with pytest.raises(InputError, match=r"4,000 rows by 4,001 columns.*--inputs"):
+    with pytest.raises(InputError, match=r"4,000 rows by 4,001 columns.*inputs="):
         table.infer_all(table.names)
 
 

@@ -74,7 +74,7 @@ def test_a_mark_before_three_digits_is_settled_by_the_rest_of_the_file_or_asked_
     assert first("a;b\n4.857;1\n307;1\n1.350;1\n") == 4857
     assert first("a;b\n4.857;1\n", decimal=",") == 4857
     for text in ("a;b\n4.857;1\n", "a;b\n4,857;1\n", "a\tb\n4,857\t1\n"):
-        with pytest.raises(InputError, match=r"line 2, column 'a'.*--decimal.*4857"):
+        with pytest.raises(InputError, match=r"line 2, column 'a'.*decimal=.*4857"):
             first(text)
     assert read("a;b\n4.857;1\n").values(typed([1.5, 2.25], name="a")[0])[0] == 4.857
 
@@ -84,7 +84,7 @@ def test_a_mark_before_three_digits_is_settled_by_the_rest_of_the_file_or_asked_
     [
         (
             ["1", "2", "about 3", "4"],
-            r"row 3, column 'v': 'about 3' is not a number.*--missing.*--categorical",
+            r"row 3, column 'v': 'about 3' is not a number.*missing=.*categorical=",
         ),
         (["unknown"] * 3000 + ["1", "2", "3"], "row 1.*'unknown' is not a number"),
         ([*map(str, range(5000)), "x"], "row 5001"),
@@ -93,12 +93,12 @@ def test_a_mark_before_three_digits_is_settled_by_the_rest_of_the_file_or_asked_
         (["1", "2", "inf"], "row 3.*infinite"),
         (["1", "2", "1e200"], "row 3.*too large"),
         (["2024-01-30", "2024-01-31", "2024-02-30"], "row 3.*not a date"),
-        (["01/02/2024", "03/04/2024"], "row 1.*'01/02/2024'.*--dates day-first"),
+        (["01/02/2024", "03/04/2024"], "row 1.*'01/02/2024'.*dates='day-first'"),
         (["13/02/2024", "14/02/2024", "02/15/2024"], "row 3.*not a date written day-first"),
-        (["AA", "Aa", "aa"] * 3, "row 2.*'Aa'.*'AA'.*--case keep"),
+        (["AA", "Aa", "aa"] * 3, "row 2.*'Aa'.*'AA'.*case='keep'"),
         (["yes", "no", "yes."], "row 3.*only by a full stop"),
         ([f"<{i}" for i in range(9)] + [f"{i}.5" for i in range(12)], "row 1.*one of 9 such cells"),
-        (["a", "A", "b"] * 3, "--case keep"),
+        (["a", "A", "b"] * 3, "case='keep'"),
     ],
 )
 def test_doubtful_cells_are_refused_with_the_place_and_the_remedy(cells, message):
@@ -169,7 +169,7 @@ def test_new_dates_follow_their_own_order_or_else_the_stored_one():
     column, _ = typed(["31/01/2024"])
     assert column.show(again(column, ["01/02/2024"])[0]) == "2024-02-01"
     assert column.show(again(column, ["01/02/2024", "01/31/2024"])[0]) == "2024-01-02"
-    with pytest.raises(InputError, match="--dates"):
+    with pytest.raises(InputError, match="dates="):
         again(typed(["2024-01-31"])[0], ["01/02/2024"])
 
 

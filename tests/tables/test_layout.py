@@ -98,7 +98,7 @@ def test_the_header_is_found_or_its_absence_is(read, text, names, rows):
 
 def test_a_header_of_years_is_named_by_option_or_known_from_the_model(read):
     text = "name,2019,2020\nAnn,5,6\nBo,7,8\n"
-    with pytest.raises(InputError, match=r"no header.*--header"):
+    with pytest.raises(InputError, match=r"no header.*header="):
         read(text).find("2020")
     assert read(text, header=1).names == ["name", "2019", "2020"]
     assert len(read(text, expect=[Column("2019", "number"), Column("2020", "number")])) == 2
@@ -127,10 +127,10 @@ def test_one_new_row_without_a_header_is_data(read, row):
         (CLEAN.replace("cook", '"cook'), "line 3: a quotation mark is never closed"),
         (CLEAN.replace("pay\n", "pay\n,years,EUR\n"), "line 2, column 'age': 'years'.*units"),
         (CLEAN.replace("pay\n", "pay\n,-,-\n"), "line 2 holds only dashes"),
-        ("0,1,2\n0,1,1\n1,2,2\n", "line 1 may be column names or data.*--header 0"),
-        (CLEAN.replace("cook", "caf\xe9").encode("cp1252"), "not UTF-8.*--encoding"),
-        (CLEAN.encode("utf-16"), "not UTF-8.*--encoding"),
-        (CLEAN.encode("utf-16-le"), "not UTF-8.*--encoding"),
+        ("0,1,2\n0,1,1\n1,2,2\n", "line 1 may be column names or data.*header=0"),
+        (CLEAN.replace("cook", "caf\xe9").encode("cp1252"), "not UTF-8.*encoding="),
+        (CLEAN.encode("utf-16"), "not UTF-8.*encoding="),
+        (CLEAN.encode("utf-16-le"), "not UTF-8.*encoding="),
     ],
 )
 def test_an_ambiguous_file_is_refused_with_the_place_and_the_remedy(read, text, message):
@@ -173,7 +173,7 @@ def test_rows_know_their_lines(read):
 def test_options_name_the_encoding_and_the_separator(read):
     table = read("a:b\ncaf\xe9:1\n".encode("utf-16"), encoding="utf-16", separator=":")
     assert table.written("a").to_list() == ["caf\xe9"]
-    with pytest.raises(InputError, match="no --encoding 'klingon'"):
+    with pytest.raises(InputError, match="no encoding 'klingon'"):
         read(CLEAN, encoding="klingon")
 
 

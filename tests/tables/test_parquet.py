@@ -67,7 +67,7 @@ def test_every_command_reads_a_folder(rng):
     frame = frame.assign(y=frame.a + (frame.region == "north"))
     frame.to_parquet("parts", partition_cols=["region"])
     model = nearkin.fit("parts", "y", metric="standard", k=3, model="model")
-    assert [column.name for column in model.predictor.schema.inputs] == ["a", "region"]
+    assert [column.name for column in model.predictor.stored.inputs] == ["a", "region"]
     np.testing.assert_array_equal(model.predict("parts")["prediction"], model.predict(frame).prediction)
     assert len(run("predict", "model", "parts").out.splitlines()) == 81
     assert "south" in run("explain", "model", "parts", "--row", 80).out
@@ -113,7 +113,7 @@ def test_an_unreadable_column_fails_only_when_it_is_needed(capfd, odd):
     pq.write_table(pa.table({"odd": odd, "a": [1, 2]}), "table")
     table = read_table("table")
     assert table.take([1]).written("a").to_list() == [2]
-    with pytest.raises(InputError, match=r"column 'odd'.*--exclude"):
+    with pytest.raises(InputError, match=r"column 'odd'.*exclude="):
         table.infer("odd")
     assert capfd.readouterr().err == ""
 

@@ -1,7 +1,10 @@
 """What `fit` takes a column, a label or a number for."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -252,3 +255,39 @@ def test_a_model_remembers_the_order_of_dates_that_it_had_no_need_of(tmp_path):
     table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=N), "y": A})
     model = saved_and_loaded(table.to_csv(index=False), tmp_path, dates="day-first")
     assert inputs_read(model, "day\n01/02/2020\n", tmp_path) == [["2020-02-01"]]
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [True, False], [0.5, 2.0], ["1", "2"]])
+def test_categories_come_back_in_their_own_type(labels):
+    table = PLAIN.assign(y=pd.Categorical(np.where(A > 0, *labels)), key=pd.Categorical(SHUFFLED))
+    predictions = fit(table, id="key", k=1).predict(table)
+    assert predictions.prediction.tolist() == table.y.tolist()
+    assert type(predictions.prediction.tolist()[0]) is type(labels[0])
+    assert predictions.key.tolist() == SHUFFLED.tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "scale"), [("123456789012345000", 0), ("1" * 25, 0), ("1234567890123456.78", 2), ("7", 0)]
+)
+def test_decimal_ids_keep_their_digits(first, scale):
+    ids = pl.Series([Decimal(first) + row for row in range(N)], dtype=pl.Decimal(38, scale))
+    table = pl.from_pandas(PLAIN).with_columns(key=ids)
+    model = fit(table, id="key")
+    assert model.predict(table)["key"].cast(str).to_list() == ids.cast(str).to_list()
+    assert model.explain(table[:1])[0].neighbours[0].id == first
+
+
+def test_long_ids_with_gaps_keep_their_digits():
+    ids = [None, *range(2**60, 2**60 + N - 1)]
+    table = PLAIN.assign(key=pd.array(ids, "Int64"))
+    model = fit(table, id="key")
+    assert model.predict(table).key[1:].tolist() == ids[1:]
+    mixed = model.predict({"a": [0, 0], "b": [0, 0], "key": [2**60 + 1, 0.5]})
+    assert mixed["key"][0] == str(2**60 + 1)
+
+
+def test_a_total_in_a_data_frame_is_refused():
+    shops = pd.DataFrame({"town": ["Ash", "Elm", "Oak"] * 100, "a": A + 5, "y": PLAIN.y + 20})
+    total = pd.DataFrame({"town": ["All"], "a": [shops.a[:150].sum()], "y": [shops.y[:150].sum()]})
+    with pytest.raises(InputError, match=r"row 151.*totals"):
+        fit(pd.concat([shops[:150], total, shops[150:]]))

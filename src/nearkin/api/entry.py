@@ -1,21 +1,24 @@
 """From a table to a model, in one call."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from nearkin.api.model import FilePath, Model
+from nearkin.api.model import Model
 from nearkin.runtime.arguments import as_names
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.progress import stage
 from nearkin.runtime.threads import limited_to
+from nearkin.storage.atomic import FilePath
 from nearkin.study.steps import study
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table
+from nearkin.tables.totals import check_totals
 from nearkin.train.request import Request, as_column_weights, as_costs, as_k, as_share
 
 Name = str | int
@@ -123,6 +126,11 @@ def fit(
         with stage("Reading the table"):
             table = read_table(data, reading)
             holdout_table = read_table(holdout, reading) if request.holdout is None else None
+            for each, source in ((table, data), (holdout_table, holdout)):
+                if each is not None and not isinstance(
+                    source, str | PathLike
+                ):  # a file is checked as it is read
+                    check_totals(each)
         fitted = Model(study(table, request, holdout_table), (data, holdout))
     if model is not None:
         with stage("Saving the model"):

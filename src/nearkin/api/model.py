@@ -18,19 +18,18 @@ from nearkin.model.shifts import FEWEST_ROWS
 from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.threads import limited_to
+from nearkin.storage.atomic import FilePath, whole_file
 from nearkin.storage.plain import to_plain
 from nearkin.study import results
 from nearkin.study.record import evaluation_of
 from nearkin.tables.options import HELP, ReadOptions
-from nearkin.tables.output import check_outputs, whole_file
+from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table
 from nearkin.tables.table import Table
 from nearkin.tables.writing import like
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-FilePath = str | PathLike[str]
 
 
 class Evaluation(results.Evaluation):

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from nearkin import __version__
-from nearkin.cli.options import with_reading_options
+from nearkin.cli.parameters import with_reading_options
 from nearkin.cli.progress_display import progress_shown
 from nearkin.cli.signals import SIGNALLED, unwind_on_signals
 from nearkin.cli.terminal import messages_shown, say

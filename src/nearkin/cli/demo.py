@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nearkin.cli.app import run
-from nearkin.cli.options import Seed
+from nearkin.cli.parameters import Seed
 from nearkin.cli.terminal import show
 
 _PAST_CUSTOMERS, _NEW_CUSTOMERS, _POPULATION = 8000, 5, 200_000

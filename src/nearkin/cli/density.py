@@ -15,7 +15,7 @@ from nearkin.cli.curves import (
     check_one_of,
     frame,
 )
-from nearkin.cli.options import DataPath, Jobs, Output
+from nearkin.cli.parameters import DataPath, Jobs, Output
 from nearkin.cli.terminal import say
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from nearkin.cli.fit import present
-from nearkin.cli.options import AsJson, Backend, DataPath, Jobs, ModelPath, Report, Scheduler
+from nearkin.cli.parameters import AsJson, Backend, DataPath, Jobs, ModelPath, Report, Scheduler
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.output import check_outputs
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli.options import AsJson, DataPath, ModelPath
+from nearkin.cli.parameters import AsJson, DataPath, ModelPath
 from nearkin.cli.terminal import print_json, show
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted

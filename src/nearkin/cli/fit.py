@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nearkin.cli.options import AsJson, Backend, DataPath, Jobs, Report, Seed
+from nearkin.cli.parameters import AsJson, Backend, DataPath, Jobs, Report, Seed
 from nearkin.cli.terminal import print_json, say, show
 from nearkin.tables.options import ReadOptions
 

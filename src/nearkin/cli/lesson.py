@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from nearkin import lessons
-from nearkin.cli.options import Seed
+from nearkin.cli.parameters import Seed
 from nearkin.cli.terminal import say, show
 from nearkin.runtime.errors import InputError
-from nearkin.tables.output import check_outputs, whole_file
+from nearkin.storage.atomic import whole_file
+from nearkin.tables.output import check_outputs
 
 _WIDTH = 80
 _PAGES, _FIGURES = (".html", ".htm"), (".png", ".svg", ".pdf")

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from nearkin.cli.options import Backend, DataPath, Jobs, ModelPath, Output, Scheduler
+from nearkin.cli.parameters import Backend, DataPath, Jobs, ModelPath, Output, Scheduler
 from nearkin.cli.progress_display import progress_hidden
 from nearkin.cli.terminal import say
 from nearkin.runtime.progress import stage

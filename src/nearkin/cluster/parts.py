@@ -7,17 +7,17 @@ import polars as pl
 
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError, unknown_name
-from nearkin.tables.files.parquet import ParquetFile, Part
+from nearkin.tables.files.parquet import ParquetFile, ParquetPart
 
 
-def column_names(part: Part) -> list[str]:
+def column_names(part: ParquetPart) -> list[str]:
     """A part's columns, but for those in which pandas or Dask saved a data frame's index."""
     file = ParquetFile(part)
     index = file.saved_index()
     return [name for name in file.names if name not in index]
 
 
-def read_part(part: Part, columns: Sequence[str]) -> Floats:
+def read_part(part: ParquetPart, columns: Sequence[str]) -> Floats:
     """These columns of a part, as a matrix."""
     file = ParquetFile(part)
     if unknown := [name for name in columns if name not in file.names]:

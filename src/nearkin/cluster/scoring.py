@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from nearkin.cluster.connection import connect, results
-from nearkin.model.predictor import Predictor
 from nearkin.model.model_file import load
+from nearkin.model.predictor import Predictor
 from nearkin.model.streaming import Tally, predict_file
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
+from nearkin.storage.atomic import draft_beside
 from nearkin.study.evaluating import Observed, evaluate, observe
 from nearkin.study.results import Evaluation
-from nearkin.tables.files.parquet import Part, parts_of
+from nearkin.tables.files.parquet import ParquetPart, parts_of
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.output import check_outside, draft_beside
+from nearkin.tables.output import check_outside
 from nearkin.tables.reading import read_table
 
 T = TypeVar("T")
@@ -60,12 +61,12 @@ def evaluate_parts(job: Job, predictor: Predictor) -> Evaluation:
     return evaluate(predictor, parts, job.folder.absolute().name)
 
 
-def _observe(predictor: Predictor, part: Part, reading: ReadOptions) -> Observed:
+def _observe(predictor: Predictor, part: ParquetPart, reading: ReadOptions) -> Observed:
     return observe(predictor, read_table(part, reading, expect=predictor.stored.inputs))
 
 
 def _on_workers(
-    job: Job, verb: str, task: Callable[..., T], parts: list[Part], *paths: list[Path]
+    job: Job, verb: str, task: Callable[..., T], parts: list[ParquetPart], *paths: list[Path]
 ) -> list[T]:
     model, total = job.model.expanduser().absolute(), len(parts)
     saved = _Saved(model, model.stat().st_mtime_ns, job.backend)
@@ -80,7 +81,9 @@ class _Saved(NamedTuple):
     backend: str
 
 
-def _run(part: Part, *paths: Path, task: Callable[..., Any], saved: _Saved, reading: ReadOptions) -> Any:
+def _run(
+    part: ParquetPart, *paths: Path, task: Callable[..., Any], saved: _Saved, reading: ReadOptions
+) -> Any:
     for path in (saved.path, part.source):
         if isinstance(path, Path) and not path.exists():
             raise InputError(f"A worker cannot see {path}. Put it on a file system that all workers share.")

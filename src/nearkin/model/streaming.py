@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import ShiftWatch
 from nearkin.runtime.progress import stage
-from nearkin.tables.files.parquet import Part
+from nearkin.tables.files.parquet import ParquetPart
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.reading import read_batches
 from nearkin.tables.writing import write_table
@@ -31,7 +31,7 @@ class Tally:
 
 
 def predict_file(
-    predictor: Predictor, data: str | Path | Part, output: Path | None, reading: ReadOptions
+    predictor: Predictor, data: str | Path | ParquetPart, output: Path | None, reading: ReadOptions
 ) -> Tally:
     tally = Tally(predictor.stored.watch_shifts())
 

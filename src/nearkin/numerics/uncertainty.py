@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, stdtr, stdtrit
 
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats, Interval, Ints
 
-Interval = list[float]
-"""The lower and upper end of a 95% interval."""
-
-_HAIR = 1e-12
+_ROUNDING = 1e-12
+_UPPER_END, _NORMAL_QUANTILE = 0.975, 1.96  # of a 95% interval
+_WIDEST_FACTOR = 1e6  # keeps the ends of a hopeless interval finite
 
 
 class Estimate(NamedTuple):
@@ -25,13 +24,13 @@ class Estimate(NamedTuple):
     @property
     def quantile(self) -> float:
         """How many standard errors make half of a 95% interval."""
-        return float(stdtrit(self.freedom, 0.975))
+        return float(stdtrit(self.freedom, _UPPER_END))
 
     def positive_interval(self) -> Interval:
         """An interval on the log scale, which suits a skewed loss."""
         if self.value <= 0:
             return [0.0, 0.0]
-        factor = exp(min(self.quantile * self.standard_error / self.value, log(1e6)))
+        factor = exp(min(self.quantile * self.standard_error / self.value, log(_WIDEST_FACTOR)))
         return [self.value / factor, self.value * factor]
 
     def logit_interval(self) -> Interval:
@@ -51,7 +50,7 @@ class Estimate(NamedTuple):
         return Estimate(self.value - other.value, spread, min(self.freedom, other.freedom))
 
 
-def wilson(rate: float, rows: float, quantile: float = 1.96) -> Interval:
+def wilson(rate: float, rows: float, quantile: float = _NORMAL_QUANTILE) -> Interval:
     """Wilson's interval for a rate, which holds near 0 and 1.
 
     >>> [round(end, 3) for end in wilson(0.0, 20)]
@@ -110,7 +109,7 @@ class Design:
     def rate(self, happened: Floats) -> tuple[float, Interval]:
         """The share of rows where something happened, with its interval."""
         estimate = self.mean(happened)
-        if not _HAIR < estimate.value < 1 - _HAIR:
+        if not _ROUNDING < estimate.value < 1 - _ROUNDING:
             rate = float(round(estimate.value))
             return rate, wilson(rate, self.units)
         rows = min(estimate.value * (1 - estimate.value) / estimate.standard_error**2, _worth(self.shares))

@@ -20,7 +20,7 @@ from nearkin.report.style import (
 )
 from nearkin.runtime.words import percent
 from nearkin.study.results import Calibration, Evaluation, Importance, Lift, Residuals, Roc
-from nearkin.train.selection import KCurve
+from nearkin.train.comparison import KCurve
 
 _SIZE = (4.3, 3.3)
 _MOST_BARS = 15

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import shorten
-from nearkin.tables.output import whole_file
+from nearkin.storage.atomic import whole_file
 
 # Okabe and Ito's colours, which stay distinct in the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"

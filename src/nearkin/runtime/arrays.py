@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Interval = list[float]
+"""The lower and upper end of a 95% interval."""
 
 
 def for_kernels(values: Floats) -> Floats:

@@ -40,7 +40,7 @@ _WAVES = {
 }
 
 
-class Cells(NamedTuple):
+class ColumnValues(NamedTuple):
     """A column's (rows, width) values in training, with the extremes and the gaps of each of its places."""
 
     values: Floats
@@ -57,7 +57,7 @@ class Feature(NamedTuple):
     codes: Ints | tuple[()] = ()
 
 
-def _numbers(cells: Cells) -> Iterator[Feature]:
+def _numbers(cells: ColumnValues) -> Iterator[Feature]:
     """One number, or each of a vector's."""
     for place, lowest in enumerate(cells.lowest):
         if lowest < cells.highest[place]:
@@ -65,19 +65,19 @@ def _numbers(cells: Cells) -> Iterator[Feature]:
     yield from _gaps(cells)
 
 
-def _category(cells: Cells) -> Iterator[Feature]:
+def _category(cells: ColumnValues) -> Iterator[Feature]:
     counts = count_slots(cells.values[:, 0], int(max(cells.highest[0], 0)) + 1)
     if (seen := np.count_nonzero(counts)) > 1:
         yield Feature(Part.LEVEL, codes=np.argsort(-counts, kind="stable")[:seen] + MISSING_CODE)
 
 
-def _date(cells: Cells) -> Iterator[Feature]:
+def _date(cells: ColumnValues) -> Iterator[Feature]:
     span = cells.highest[0] - cells.lowest[0]
     yield from _numbers(cells)
     yield from _waves(cells, [part for part, (period, _, _) in _WAVES.items() if span > _COME_ROUND * period])
 
 
-def _time_of_day(cells: Cells) -> Iterator[Feature]:
+def _time_of_day(cells: ColumnValues) -> Iterator[Feature]:
     """A circle, on which 23:50 is near 00:10. Lap times, and times within half a day, lie on a line."""
     if cells.lowest[0] + _DAY / 2 < cells.highest[0] <= _DAY:
         yield from (*_waves(cells, [Part.DAY_SINE, Part.DAY_COSINE]), *_gaps(cells))
@@ -85,7 +85,7 @@ def _time_of_day(cells: Cells) -> Iterator[Feature]:
         yield from _numbers(cells)
 
 
-ENCODERS: dict[str, Callable[[Cells], Iterator[Feature]]] = {
+ENCODERS: dict[str, Callable[[ColumnValues], Iterator[Feature]]] = {
     "number": _numbers,
     "category": _category,
     "date": _date,
@@ -93,11 +93,11 @@ ENCODERS: dict[str, Callable[[Cells], Iterator[Feature]]] = {
 }
 
 
-def _gaps(cells: Cells) -> list[Feature]:
+def _gaps(cells: ColumnValues) -> list[Feature]:
     return [Feature(Part.IS_MISSING)] if 0 < cells.missing[0] < len(cells.values) else []
 
 
-def _waves(cells: Cells, parts: Sequence[Part]) -> list[Feature]:
+def _waves(cells: ColumnValues, parts: Sequence[Part]) -> list[Feature]:
     present = cells.values[~np.isnan(cells.values)]
     return [Feature(part) for part in parts if np.ptp(derived(present, part)) > _ROUNDING]
 

@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.numerics.moments import Extremes
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, unsigned
-from nearkin.space.encoders import ENCODERS, Cells, Part, derived
+from nearkin.space.encoders import ENCODERS, ColumnValues, Part, derived
 from nearkin.space.levels import MISSING_CODE
 
 
@@ -114,7 +114,7 @@ def fit_features(
     found, codes = [], [np.empty(0, np.int64)]
     for column in used:
         own = slice(starts[column], starts[column + 1])
-        cells = Cells(matrix[:, own], lowest[own], highest[own], missing[own])
+        cells = ColumnValues(matrix[:, own], lowest[own], highest[own], missing[own])
         for feature in ENCODERS[columns[column].kind](cells):
             found.append((column, own.start + feature.place, feature.part, len(feature.codes)))
             if feature.part == Part.LEVEL:

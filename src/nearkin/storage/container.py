@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.runtime.errors import InputError
-from nearkin.tables.output import whole_file
+from nearkin.storage.atomic import whole_file
 
 VERSION = 2
 MOST_BYTES = 32 << 30
@@ -77,7 +77,7 @@ def damaged(path: str | Path, sign: str) -> InputError:
 
 def _sizes(path: str | Path, opening: bytes, file_bytes: int) -> tuple[int, int]:
     if not opening or not _SIGNATURE.startswith(opening[: len(_SIGNATURE)]):
-        raise InputError(f"{path} is not a nearkin model file. Name a file that 'nearkin fit --model' saved.")
+        raise InputError(f"{path} is not a nearkin model file. Name a file that nearkin saved.")
     if len(opening) < _OPENING.size:
         raise InputError(f"The model file {path} is truncated after {len(opening)} bytes. {_REMEDY}")
     _, version, header_bytes, array_bytes = _OPENING.unpack(opening)

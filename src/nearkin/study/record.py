@@ -1,7 +1,7 @@
 """What training leaves in the model, so that a loaded model can show its evaluation and be scored again."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearkin.model.predictor import Predictor
 from nearkin.runtime.errors import InputError
@@ -9,9 +9,11 @@ from nearkin.runtime.words import counted
 from nearkin.storage.plain import from_plain, to_plain
 from nearkin.study.results import Contract, Evaluation, Input, LeftOut
 from nearkin.tables.columns import Column
-from nearkin.train.problem import Problem
 from nearkin.train.target import Target
-from nearkin.train.training import Trained
+
+if TYPE_CHECKING:  # a loaded model should not wait for all that training imports
+    from nearkin.train.problem import Problem
+    from nearkin.train.training import Trained
 
 T = TypeVar("T")
 
@@ -33,11 +35,11 @@ class Terms(NamedTuple):
     contract: Contract
 
 
-def scoring_for(problem: Problem) -> Scoring:
+def scoring_for(problem: "Problem") -> Scoring:
     return Scoring(problem.target, problem.request.weight, problem.request.group, problem.request.costs)
 
 
-def terms_for(problem: Problem) -> Terms:
+def terms_for(problem: "Problem") -> Terms:
     target = problem.target
     contract = Contract(
         target.column.name,
@@ -49,7 +51,7 @@ def terms_for(problem: Problem) -> Terms:
     return Terms(scoring_for(problem), contract)
 
 
-def with_record(trained: Trained, evaluation: Evaluation | None = None) -> Predictor:
+def with_record(trained: "Trained", evaluation: Evaluation | None = None) -> Predictor:
     """The predictor on all its labelled rows. An evaluation holds the contract too."""
     scoring, contract = terms_for(trained.problem)
     about = {"scoring": scoring, **({"evaluation": evaluation} if evaluation else {"contract": contract})}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from nearkin.model.explanation import Explanation
-from nearkin.numerics.uncertainty import Interval
-from nearkin.train.selection import Candidate, KCurve
+from nearkin.runtime.arrays import Interval
+from nearkin.train.comparison import Candidate, KCurve
 
 
 @dataclass(frozen=True)

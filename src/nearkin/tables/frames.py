@@ -11,10 +11,12 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError
 from nearkin.tables.lazy import Cells
+from nearkin.tables.parsing.cells import as_categories
 
 Columns = list[tuple[str, Cells]]
 _MOST_CELLS_FOR_EACH_VALUE = 4  # of rows as dicts, if all their columns are built at once
-_FEW_ROWS, _MANY_COLUMNS = 5000, 16
+_FEW_ROWS, _MANY_COLUMNS = 5000, 16  # a pandas frame of this shape is quicker to copy as one block
+_FLOAT_DIGITS = 15
 _KEPT_TYPES = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical, pl.Enum)
 
 
@@ -77,15 +79,25 @@ class Scattered:
 
 def plain(cells: pl.Series) -> pl.Series:
     """Numbers, dates, booleans or text, with the values that the same column has once saved as CSV."""
+    if isinstance(cells.dtype, pl.Decimal):
+        if cells.dtype.scale == 0 and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+            return whole
+        if _has_long_digits(text := cells.cast(pl.String)):
+            return text
     if cells.dtype in (pl.Float16, pl.Float32) or cells.dtype.is_decimal():
         cells = cells.cast(pl.String).cast(pl.Float64)
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
     if cells.dtype.is_float():
         return cells.fill_nan(None) if isnan(cells.sum()) else cells
-    if cells.dtype.is_integer() or cells.dtype in _KEPT_TYPES:
+    if cells.dtype.is_integer() or cells.dtype.base_type() in _KEPT_TYPES:
         return cells
     return _as_text(cells.to_list())
+
+
+def _has_long_digits(text: pl.Series) -> bool:
+    """Whether a float would lose some of a number's digits, as it would of a long id."""
+    return bool((text.str.replace_all(r"^[-0.]*|\.0*$|\.", "").str.len_bytes() > _FLOAT_DIGITS).any())
 
 
 def _pandas_columns(frame: Any) -> Iterator[pl.Series]:
@@ -115,7 +127,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype == "category":
         levels = plain(_from_pandas(column.cat.categories.to_series()))
         cells = levels.gather(pl.Series(column.cat.codes.to_numpy()).cast(pl.UInt32, strict=False))
-        return cells.cast(pl.String).cast(pl.Categorical)
+        return as_categories(cells)
     if column.dtype.kind in "mM":
         unit = "datetime64[us]" if column.dtype.kind == "M" else "timedelta64[us]"
         return pl.Series(column.to_numpy(unit, na_value=np.array("NaT", unit)[()]))
@@ -137,7 +149,9 @@ def _from_sequence(name: object, cells: Any) -> pl.Series:
 def _from_objects(cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     try:
-        if kinds == {int, float}:
+        if kinds == {int, float} and all(
+            type(cell) is not int or abs(cell) < 10**_FLOAT_DIGITS for cell in cells
+        ):
             return pl.Series(cells, dtype=pl.Float64, strict=False)
         if len(kinds) == 1 and kinds <= {str, int, float, bool}:
             return pl.Series(cells)

@@ -43,8 +43,8 @@ def _column(name: str, batches: list[Table]) -> pl.Series:
 
 
 def _common_type(types: set[pl.DataType]) -> pl.DataType:
-    if any(kind in (pl.Categorical, pl.Enum) for kind in types):
-        if all(kind in (pl.Categorical, pl.Enum, pl.String) for kind in types):
+    if any(kind.base_type() in (pl.Categorical, pl.Enum) for kind in types):
+        if all(kind.base_type() in (pl.Categorical, pl.Enum, pl.String) for kind in types):
             return pl.Categorical()
     elif all(kind.is_numeric() for kind in types) or all(kind.is_temporal() for kind in types):
         with suppress(pl.exceptions.PolarsError):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nearkin.runtime.arguments import as_names
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError, option, unknown_name
 
 HELP = {
     "sheet": "The workbook's sheet. Default: the first that holds a table.",
@@ -35,15 +35,17 @@ class ReadOptions:
     real: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for option, choices in _CHOICES.items():
-            if getattr(self, option) not in (None, *choices):
-                raise unknown_name(f"--{option} choice", getattr(self, option), choices)
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise unknown_name(f"{option(name)} choice", getattr(self, name), choices)
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n\0'):
-            raise InputError(f"--separator takes one character or 'tab', not {self.separator!r}.")
+            raise InputError(f"{option('separator')} takes one character or 'tab', not {self.separator!r}.")
         if self.header is not None and (type(self.header) is not int or self.header < 0):
-            raise InputError(f"--header takes a line number, or 0 for no header, not {self.header!r}.")
+            raise InputError(
+                f"{option('header')} takes a line number, or 0 for no header, not {self.header!r}."
+            )
         object.__setattr__(self, "missing", as_names(self.missing))
         object.__setattr__(self, "real", as_names(self.real))
 

@@ -18,7 +18,7 @@ from nearkin.tables.files.delimited import Delimited
 from nearkin.tables.files.folders import PARQUET_MAGIC
 from nearkin.tables.files.layout import Grid, data_blocks, find_layout
 from nearkin.tables.files.opening import decoded, decompressed, not_text, opened
-from nearkin.tables.files.parquet import Part, parquet_batches, parts_of
+from nearkin.tables.files.parquet import ParquetPart, parquet_batches, parts_of
 from nearkin.tables.files.records import json_array, json_batches
 from nearkin.tables.files.signatures import (
     ARFF,
@@ -33,8 +33,8 @@ from nearkin.tables.joining import joined
 from nearkin.tables.lazy import Cells, LazyColumns, built
 from nearkin.tables.options import DEFAULTS, ReadOptions
 from nearkin.tables.parsing.cells import name_key, trim
-from nearkin.tables.parsing.inference import Habits
 from nearkin.tables.parsing.numbers import UNKNOWN_MARKS, file_marks
+from nearkin.tables.parsing.values import Habits
 from nearkin.tables.table import Table
 from nearkin.tables.totals import without_totals
 
@@ -57,7 +57,7 @@ def read_batches(
 def _batches(source: object, options: ReadOptions, expect: Sequence[Column], whole: bool) -> Iterator[Table]:
     if isinstance(source, Table):
         yield source
-    elif isinstance(source, Part):
+    elif isinstance(source, ParquetPart):
         yield from _parquet([source], _blank(source.name, options), expect, whole)
     elif isinstance(source, str | os.PathLike):
         path = None if str(source) == "-" else Path(source).expanduser()
@@ -90,7 +90,7 @@ def _file_batches(
     pieces = iter(lambda: stream.read(1 << 24), b"")
     if start.startswith(PARQUET_MAGIC) and b"\0" in start:
         in_place = path is not None and path.is_file() and path.suffix.lower() != ".gz"
-        part = Part(path.absolute() if path and in_place else _all_of(pieces, name), name)
+        part = ParquetPart(path.absolute() if path and in_place else _all_of(pieces, name), name)
         yield from _parquet([part], blank, expect, whole)
     elif start.startswith((*ZIP, OLD_WORKBOOK)):
         data = _all_of(pieces, name)
@@ -113,7 +113,9 @@ def _file_batches(
             yield from _text_batches(blocks, replace(blank, unit="line"), expect)
 
 
-def _parquet(parts: list[Part], blank: Table, expect: Sequence[Column], whole: bool) -> Iterator[Table]:
+def _parquet(
+    parts: list[ParquetPart], blank: Table, expect: Sequence[Column], whole: bool
+) -> Iterator[Table]:
     batches = _named(parquet_batches(parts, blank.name, whole), blank, expect)
     return batches if expect else without_totals(batches)
 

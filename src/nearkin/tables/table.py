@@ -12,21 +12,24 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError, option, unknown_name
 from nearkin.runtime.threads import map_chunks, thread_count
 from nearkin.tables.columns import Column, Kind
 from nearkin.tables.files import limits
 from nearkin.tables.lazy import LazyColumns
-from nearkin.tables.parsing.cells import CellError, name_key, trimmed
-from nearkin.tables.parsing.inference import Habits, infer_column, read_column
+from nearkin.tables.parsing.cells import CellError, in_own_type, name_key, trimmed
+from nearkin.tables.parsing.inference import infer_column
+from nearkin.tables.parsing.values import Habits, read_column
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-_THREADED_ROWS = 20_000
+_THREADED_ROWS = 20_000  # fewer are read before threads have started
 _CHUNK_CELLS = 1 << 16  # stay in the cache while they are turned into rows
-_QUOTED_CHARACTERS = 60
-_NO_HEADER = "It seems to have no header, so its columns are numbered. If it has one, pass --header LINE."
+_FEWEST_ROWS = 256  # of a chunk, however wide
+_QUOTED_CHARACTERS, _MOST_NAMED = 60, 12  # keep a message short
+_CLOSE = 0.75  # similarity of two names, one of them mistyped
+_NO_HEADER = "It seems to have no header, so its columns are numbered. If it has one, give its line with {}."
 
 
 def _key(name: str) -> str:
@@ -84,7 +87,10 @@ class Table:
         if len(matches) > 1:
             raise InputError(f"{self.name} has both {matches[0]!r} and {matches[1]!r}. Which is {name!r}?")
         if not matches and self.numbered:
-            raise InputError(f"{self.name} has no column {name!r}, only 1 to {len(self.cells)}. {_NO_HEADER}")
+            raise InputError(
+                f"{self.name} has no column {name!r}, only 1 to {len(self.cells)}."
+                f" {_NO_HEADER.format(option('header'))}"
+            )
         if not matches:
             raise unknown_name("column", name, self.cells)
         return matches[0]
@@ -93,7 +99,7 @@ class Table:
         """A column's cells as the user wrote them, without the spaces around."""
         name = self.find(name)
         cells = self.cells[name].alias(name)
-        return trimmed(cells) if cells.dtype == pl.String else cells
+        return trimmed(cells) if cells.dtype == pl.String else in_own_type(cells)
 
     def infer(self, name: str, kind: Kind | None = None) -> Column:
         """Find the type of a whole column, or hold it to `kind`.
@@ -112,7 +118,7 @@ class Table:
     def infer_all(self, names: Sequence[str]) -> list[Column]:
         """`infer` for several columns at once, on all cores."""
         if self.filled is not None and limits.is_too_sparse(len(self) * len(names), self.filled):
-            remedy = "Name the columns to use with --inputs, or give the rows the same keys."
+            remedy = f"Name the columns to use with {option('inputs')}, or give the rows the same keys."
             raise limits.too_sparse(self.name, len(self), len(names), remedy)
         limits.check_columns(self.name, len(names))
         return self._each(self.infer, names)
@@ -135,7 +141,7 @@ class Table:
         def fill(start: int, stop: int) -> None:
             matrix[start:stop] = np.array([values[start:stop] for values in each]).T
 
-        map_chunks(fill, len(self), max(256, _CHUNK_CELLS // max(len(columns), 1)))
+        map_chunks(fill, len(self), max(_FEWEST_ROWS, _CHUNK_CELLS // max(len(columns), 1)))
         return matrix
 
     @cached_property
@@ -146,7 +152,7 @@ class Table:
         return names
 
     def _each(self, read: Callable[[Key], Result], keys: Sequence[Key]) -> list[Result]:
-        if len(self) < _THREADED_ROWS:
+        if len(self) < _THREADED_ROWS or thread_count(None) == 1:
             return [read(key) for key in keys]
         # A pool's map raises the first column's error, whichever thread comes upon one first.
         with ThreadPoolExecutor(thread_count(None)) as pool:
@@ -160,11 +166,17 @@ class Table:
             if name not in self.cells and (not self.has(name) or self.find(name) in wanted)
         ]
         if absent:
-            listed = ", ".join(map(repr, absent[:12])) + (" and more" if len(absent) > 12 else "")
+            listed = ", ".join(map(repr, absent[:_MOST_NAMED])) + (
+                " and more" if len(absent) > _MOST_NAMED else ""
+            )
             lacks_header = self.numbered and not columns[0].numbered
-            remedy = _NO_HEADER if lacks_header else "Add or rename columns to match; cells may be empty."
+            remedy = (
+                _NO_HEADER.format(option("header"))
+                if lacks_header
+                else "Add or rename columns to match; cells may be empty."
+            )
             spare = [name for name in self.cells if name not in wanted]
-            if not lacks_header and (close := get_close_matches(absent[0], spare, 1, cutoff=0.75)):
+            if not lacks_header and (close := get_close_matches(absent[0], spare, 1, cutoff=_CLOSE)):
                 remedy = f"Is {close[0]!r} meant as {absent[0]!r}? {remedy}"
             plural = "s" if len(absent) > 1 else ""
             raise InputError(f"{self.name} lacks the model's column{plural} {listed}. {remedy}")

@@ -150,7 +150,7 @@ class _Watch:
         names = list(dict.fromkeys(names[:_MOST_COLUMNS] + names[-_MOST_COLUMNS:]))
         for name in names:
             cells = glance.cells(name)
-            is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+            is_text = cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
             may_count = not is_text or not cells.cast(pl.String).str.contains(r"^\D*$|\d[-/:]\d").all()
             if may_count and 2 * np.count_nonzero(~np.isnan(glance.numbers(name))) >= cells.count() > 0:
                 self._numeric.append(name)

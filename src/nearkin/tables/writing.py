@@ -13,8 +13,8 @@ import polars as pl
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.text import printable
 from nearkin.runtime.words import shorten
+from nearkin.storage.atomic import FilePath, whole_file
 from nearkin.tables.frames import is_pandas
-from nearkin.tables.output import FilePath, whole_file
 from nearkin.tables.parsing.cells import log
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
@@ -50,9 +50,16 @@ def like(frame: pl.DataFrame, source: Any) -> Any:
     if not is_pandas(source):
         return frame
     # Through NumPy, since pandas may be installed without pyarrow.
-    columns = {column.name: column.to_numpy(writable=True) for column in frame}
+    columns = {column.name: _as_array(column) for column in frame}
     index = source.index.copy() if len(frame) == len(source) else None
     return sys.modules["pandas"].DataFrame(columns, index, copy=False)
+
+
+def _as_array(cells: pl.Series) -> Any:
+    """Whole numbers with gaps would turn into floats, and long ids would lose digits."""
+    if cells.dtype.is_integer() and cells.has_nulls():
+        return sys.modules["pandas"].array(cells.to_list(), dtype=str(cells.dtype))
+    return cells.to_numpy(writable=True)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
@@ -85,7 +92,7 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str =
             names.write_csv(buffer, include_header=False, separator=separator)
         columns = (
             safe(column.cast(pl.String).replace("", None))
-            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+            if column.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
             else column
             for column in batch
         )

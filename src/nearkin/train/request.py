@@ -40,7 +40,7 @@ class Request:
         if self.task is not None:
             check_choice("task", self.task, TASKS)
         if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"{option('seed')} takes a whole number from 0 up, not {self.seed!r}.")
+            raise InputError(f"{option('seed')} must be a whole number from 0 up, not {self.seed!r}.")
         if self.task == "regression" and self.positive:
             raise InputError(
                 f"{option('positive')} makes two classes, so it cannot go with {option('task', self.task)}."
@@ -52,7 +52,7 @@ def as_k(given: Any) -> int | str:
         return str(given)
     if isinstance(given, str | Integral) and str(given).isdecimal() and int(given) > 0:
         return int(given)
-    raise InputError(f"{option('k')} takes a whole number from 1 up, 'sqrt' or 'auto', not {given!r}.")
+    raise InputError(f"{option('k')} must be a whole number from 1 up, 'sqrt' or 'auto', not {given!r}.")
 
 
 def as_share(holdout: Any) -> float | None:
@@ -63,7 +63,7 @@ def as_share(holdout: Any) -> float | None:
         share = math.nan if holdout.endswith("%") else None
     if holdout is None or (share is not None and not 0 < share < 1):
         raise InputError(
-            f"{option('holdout')} takes a file, or a share between 0 and 1 such as 0.2, not {holdout!r}."
+            f"{option('holdout')} must be a file, or a share between 0 and 1 such as 0.2, not {holdout!r}."
         )
     return share
 
@@ -78,7 +78,8 @@ def as_costs(given: Any) -> tuple[float, float] | None:
     except (TypeError, ValueError):
         pass
     raise InputError(
-        f"{option('costs')} takes two numbers above 0, the cost of a false positive and of a false negative,"
+        f"{option('costs')} must be two numbers above 0,"
+        " the cost of a false positive and of a false negative,"
         f" as in 1,5; not {given!r}."
     )
 

@@ -5,7 +5,7 @@ without them, since a row that shaped the metric would find its own kind too eas
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil, isqrt
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from nearkin.space.features import TypedColumn
 from nearkin.space.fitters import fit_metric
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training_rows import TrainingRows
+from nearkin.train.comparison import Candidate, KCurve
 from nearkin.train.folds import make_folds
 from nearkin.train.request import Request
 from nearkin.train.sample import Sample
@@ -40,27 +41,6 @@ _CLEARLY = 0.75  # standard errors
 # taken even if uncertain: on small tables hardly any gain is certain, and passing them up costs dearly.
 _WORTH = (0.01, 0.03)
 _NEARLY_ALL, _WELL_BEYOND = 0.995, 1.5  # a row is far if it lies well beyond the reach of nearly all
-
-
-@dataclass(frozen=True)
-class KCurve:
-    """A loss against k, on the rows that the model stores and on rows that it may not see."""
-
-    loss: str
-    ks: list[int]
-    training: list[float]
-    validation: list[float]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A metric that was tried, with its best k and its validation loss."""
-
-    metric: str
-    k: int
-    loss_name: str
-    loss: float
-    chosen: bool
 
 
 class Validation(NamedTuple):

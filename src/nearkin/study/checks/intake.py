@@ -27,6 +27,10 @@ def column_findings(problem: Problem) -> list[Finding]:
         if names := [name for name, own in problem.roles.left_out.items() if own is role]:
             message = f"Left out {quoted(names)}: {why}."
             findings.append(Finding(code, names, message, "Overrule this with --inputs.", severity="note"))
+    if "NA" in problem.target.classes:
+        name, advice = problem.target.column.name, "If it means 'not known', pass --missing NA."
+        message = f"'NA' was taken as a label, since the other labels of '{name}' are short codes too."
+        findings.append(Finding("na-label", [name], message, advice, severity="note"))
     return findings + _guessed_task(problem) + filler_findings(problem)
 
 

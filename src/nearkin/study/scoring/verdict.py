@@ -7,8 +7,8 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtr
 
-from nearkin.numerics.uncertainty import Design, Interval
-from nearkin.runtime.arrays import Floats
+from nearkin.numerics.uncertainty import Design
+from nearkin.runtime.arrays import Floats, Interval
 from nearkin.runtime.words import counted, number, percent, shorten
 from nearkin.study.results import Finding, Scores, Verdict
 from nearkin.study.scoring.scores import Costs, Scored

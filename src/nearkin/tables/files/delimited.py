@@ -16,7 +16,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, option
+from nearkin.runtime.threads import thread_count
 from nearkin.tables.files import limits
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.files.likeness import MARK, SPACED_MARK, Likeness
@@ -162,7 +163,10 @@ class Delimited:
             rows.pop()
         short = [row for row in rows if len(row.cells) < named]
         if long := next((row for row in rows if any(map(trim, row.cells[width:]))), None):
-            remedy = f"Put a cell that holds {self.separator!r} in quotes, or pass --separator or --header."
+            remedy = (
+                f"Put a cell that holds {self.separator!r} in quotes,"
+                f" or pass {option('separator')} or {option('header')}."
+            )
             raise self._ragged(long, width, remedy)
         self._cut = None if rows else self._cut
         if short:
@@ -210,6 +214,9 @@ def _lines(text: str, most: int | None = None) -> list[str]:
 
 def _ahead(parse: Callable[[bytes], T], texts: Iterable[bytes]) -> Iterator[tuple[bytes, T]]:
     """Each text with its result. Two are parsed on other threads while the next is being read."""
+    if thread_count(None) == 1:
+        yield from ((text, parse(text)) for text in texts)
+        return
     with ThreadPoolExecutor(2) as pool:
         waiting = []
         for text in texts:

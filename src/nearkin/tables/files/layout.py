@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Ints
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, option
 from nearkin.tables.columns import Column
 from nearkin.tables.parsing.cells import MISSING_VALUE, log, name_key, trim, trimmed
 
@@ -50,7 +50,7 @@ def find_layout(grid: Grid, where: str, header: int | None, expect: Sequence[Col
     if header is not None:
         found = next((row for row in rows if row.line == header), None)
         if found is None:
-            raise InputError(f"{where} {header} holds no column names. Correct --header.")
+            raise InputError(f"{where} {header} holds no column names. Correct {option('header')}.")
     else:
         found = _with_expected_names(rows, expect) or _unlike_the_data(rows, where, expect)
     first = found or next((row for row in rows if not _is_title(row, rows)), rows[0])
@@ -92,7 +92,8 @@ def _unlike_the_data(rows: list[Record], where: str, expect: Sequence[Column]) -
         if best is None and len(rows) > 1 and _counts_up(row):
             if _repeats(row, rows) == _filled(row):
                 raise InputError(
-                    f"{where} {row.line} may be column names or data. Pass --header {row.line} or --header 0."
+                    f"{where} {row.line} may be column names or data."
+                    f" Pass {option('header', row.line)} or {option('header', 0)}."
                 )
             return row
         if numeric:

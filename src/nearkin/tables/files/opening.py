@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, option
 from nearkin.tables.files import limits
 
 _PEEKED_BYTES = limits.FREELY_EXPANDED_BYTES // limits.EXPANSION
@@ -73,7 +73,7 @@ def decoded(stream: IO[bytes], name: str, encoding: str | None, size: int) -> It
     try:
         text = io.TextIOWrapper(stream, encoding, newline="") if encoding else None
     except LookupError as error:
-        raise InputError(f"There is no --encoding {encoding!r}. Try cp1252 or utf-16.") from error
+        raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
     try:
         yield _line_blocks(
             stream.read if text is None else lambda count: text.read(count).encode(), name, size
@@ -84,7 +84,7 @@ def decoded(stream: IO[bytes], name: str, encoding: str | None, size: int) -> It
 
 def not_text(name: str, encoding: str | None) -> InputError:
     return InputError(
-        f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
+        f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with {option('encoding')} "
         "(cp1252 and utf-16 are usual on Windows), or save it as CSV in UTF-8."
     )
 

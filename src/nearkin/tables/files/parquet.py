@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Ints
-from nearkin.runtime.errors import InputError
+from nearkin.runtime.errors import InputError, option
 from nearkin.tables.files import limits
 from nearkin.tables.files.folders import part_paths
 from nearkin.tables.files.panics import no_panic_text
@@ -27,7 +27,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, OverflowError)
 
 
-class Part(NamedTuple):
+class ParquetPart(NamedTuple):
     """A file, and the one value of each column that its folders name, as in `year=2024/`."""
 
     source: Path | bytes
@@ -35,7 +35,7 @@ class Part(NamedTuple):
     partition: Sequence[pl.Series] = ()
 
 
-def parts_of(folder: str | os.PathLike[str]) -> dict[Path, Part]:
+def parts_of(folder: str | os.PathLike[str]) -> dict[Path, ParquetPart]:
     """A folder's parts in order, by their paths within it."""
     root = Path(folder).expanduser().absolute()
     if not root.is_dir():
@@ -45,7 +45,7 @@ def parts_of(folder: str | os.PathLike[str]) -> dict[Path, Part]:
     keys = dict.fromkeys(key for values in named for key in values)
     columns = [_partition_column(key, [values.get(key, _NO_VALUE) for values in named]) for key in keys]
     return {
-        path: Part(root / path, (root.name / path).as_posix(), [cells[i : i + 1] for cells in columns])
+        path: ParquetPart(root / path, (root.name / path).as_posix(), [cells[i : i + 1] for cells in columns])
         for i, path in enumerate(paths)
     }
 
@@ -78,7 +78,7 @@ def _in_known_zone(cells: pl.Series) -> pl.Series:
 class ParquetFile:
     """A part whose footer has been read. A column that cannot be read fails only when it is asked for."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: ParquetPart) -> None:
         self._part, self._one_by_one = part, False
         try:
             self._open(part.source)
@@ -112,7 +112,7 @@ class ParquetFile:
         if name not in self._places:
             raise InputError(
                 f"{self._part.name} lacks the column {name!r}, which other parts have. "
-                "Save the parts with the same columns, or leave this one out with --exclude."
+                f"Save the parts with the same columns, or leave this one out with {option('exclude')}."
             )
         with self._reading(name):  # by place, since Polars reads some names as patterns
             return self._collected(self._scan.select(pl.nth(self._places[name])), start, count)[0]
@@ -154,11 +154,11 @@ class ParquetFile:
                 raise InputError(f"{problem} ({reason}). Copy or save it again.") from error
             raise InputError(
                 f"{problem} in column {column!r} ({reason}). "
-                "Copy or save it again, or leave the column out with --exclude."
+                f"Copy or save it again, or leave the column out with {option('exclude')}."
             ) from error
 
 
-def parquet_batches(parts: Sequence[Part], name: str, whole: bool) -> Iterator[tuple[Columns, Ints]]:
+def parquet_batches(parts: Sequence[ParquetPart], name: str, whole: bool) -> Iterator[tuple[Columns, Ints]]:
     """Every batch has the columns of all the parts, and the rows are numbered straight through."""
     files = [ParquetFile(part) for part in parts]
     files = [file for file in files if file.rows] or files[:1]

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from nearkin.runtime.errors import InputError, unknown_name
+from nearkin.runtime.errors import InputError, option, unknown_name
 from nearkin.tables.files.extents import Extents, Merge
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.parsing.cells import log, name_key
@@ -104,7 +104,7 @@ def _chosen_sheet(
             break
     if len(titles) > 1:
         others = ", ".join(repr(title) for title in titles if title != chosen[0])
-        log.info("Reading sheet %r of %s. Pass --sheet for another: %s.", chosen[0], name, others)
+        log.info("Reading sheet %r of %s. Pass %s for another: %s.", chosen[0], name, option("sheet"), others)
     return chosen[1:]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.errors import option
 from nearkin.tables.parsing.cells import MISSING, CellError, is_missing, normalised, trimmed
 from nearkin.tables.parsing.negation import denies
 
@@ -102,7 +103,8 @@ def check_case(text: pl.Series, places: Ints) -> None:
             raise CellError(
                 np.argmax(places == where[1]),
                 f"differs from {forms[0]!r} only in letter case. "
-                "Pass --case keep if they are different values, or --case ignore if they are the same.",
+                f"Pass {option('case', 'keep')} if they are different values,"
+                f" or {option('case', 'ignore')} if they are the same.",
             )
 
 

@@ -33,6 +33,7 @@ MISSING_VALUE = MISSING | {"none", "missing"}  # these two can be real categorie
 
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\u200e\u200f\ufeff"
 
+_OWN_TYPES = {"integer": pl.Int64(), "float": pl.Float64(), "boolean": pl.Boolean()}
 
 NO_STRAYS = pl.Series(dtype=pl.UInt32)
 
@@ -92,6 +93,22 @@ def distinct_cells(cells: pl.Series) -> tuple[pl.Series, Ints]:
     text = cells.cast(pl.String)
     numbered = (text.fill_null("") if text.has_nulls() else text).cast(pl.Categorical(categories))
     return categories.to_series(), numbered.to_physical().to_numpy().astype(np.int64)
+
+
+def as_categories(cells: pl.Series) -> pl.Series:
+    """Polars' categories are text, so their name records the type that `in_own_type` restores."""
+    name = next(
+        (name for name, kind in _OWN_TYPES.items() if cells.dtype.to_python() is kind.to_python()), None
+    )
+    return cells.cast(pl.String).cast(pl.Categorical(pl.Categories(name, "nearkin") if name else None))
+
+
+def in_own_type(cells: pl.Series) -> pl.Series:
+    if not isinstance(kind := cells.dtype, pl.Categorical) or kind.categories.namespace() != "nearkin":
+        return cells
+    text, own = cells.cast(pl.String), _OWN_TYPES[kind.categories.name()]
+    typed = text == "true" if own == pl.Boolean else text.cast(own, strict=False)
+    return typed if typed.null_count() == cells.null_count() else cells
 
 
 def first(mask: pl.Series) -> int:

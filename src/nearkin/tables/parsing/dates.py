@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.errors import option
 from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, first, is_missing, normalised
 from nearkin.tables.parsing.clock import CLOCK, OFFSET, ZONE, minutes_east, minutes_on_clock, part, zone_hours
 
@@ -125,7 +126,10 @@ def _in_order(
     if order is None and (day_first or month_first):
         order = "day-first" if day_first >= month_first else "month-first"
     if order is None and len(either) and (order := usual) is None:
-        problem = "may have the day or the month first. Pass --dates day-first or --dates month-first."
+        problem = (
+            "may have the day or the month first."
+            f" Pass {option('dates', 'day-first')} or {option('dates', 'month-first')}."
+        )
         doubts.append((either["place"].filter(day != month), problem))
     swapped = pl.when(pl.col("either_order") & (order == "month-first"))
     day_text, month_text = swapped.then("month").otherwise("day"), swapped.then("day").otherwise("month")

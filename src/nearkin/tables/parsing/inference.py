@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.columns import UNSEEN, Column, Kind
 from nearkin.tables.parsing.categories import check_case, check_levels, find_levels
-from nearkin.tables.parsing.cells import CellError, distinct_cells, log, without
+from nearkin.tables.parsing.cells import CellError, distinct_cells, in_own_type, log, without
 from nearkin.tables.parsing.clock import DAY
 from nearkin.tables.parsing.dates import Dates, century_around
 from nearkin.tables.parsing.numbers import Numbers, doubtful_marks
@@ -23,13 +23,14 @@ from nearkin.tables.parsing.unfit import (
     text_kind,
     too_varied,
 )
-from nearkin.tables.parsing.values import Habits, accepted, parse, read_column
-
-__all__ = ["Habits", "infer_column", "read_column"]
+from nearkin.tables.parsing.values import Habits, accepted, parse
 
 _GLANCE = 1000  # cells that are enough to see that a column is words
-_SAMPLE = 20_000
-_BANDS = 20
+_SAMPLE = 20_000  # values that are enough to see that a column has fractions, and many different ones
+_BANDS = 20  # so few different cells with a unit are set answers
+_COMPACT_DATES = (19e6, 21e6)  # the years 1900 to 2099, written as 20240131
+_FOR_EACH_STRAY = 9  # whole numbers or dates; with fewer, the strays show codes
+_FEW_WORDS = 5  # different strays, which may be words for a missing value
 _DIGIT = r"\d"
 
 
@@ -48,11 +49,14 @@ def infer_column(name: str, cells: pl.Series, kind: Kind | None, habits: Habits)
 
 def _are_compact_dates(column: Column, values: Floats) -> bool:
     """Whether whole numbers could all be dates such as 20240131."""
-    return not column.unfit and 19e6 < np.fmin.reduce(values) < np.fmax.reduce(values) < 21e6
+    return (
+        not column.unfit
+        and _COMPACT_DATES[0] < np.fmin.reduce(values) < np.fmax.reduce(values) < _COMPACT_DATES[1]
+    )
 
 
 def _typed(name: str, cells: pl.Series, kind: Kind | None, habits: Habits) -> tuple[Column, Floats]:
-    if kind is None and cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
+    if kind is None and cells.dtype.base_type() in (pl.Boolean, pl.Categorical, pl.Enum):
         kind = "category"
     if kind is None and cells.dtype != pl.String:
         kind = "date" if cells.dtype in (pl.Date, pl.Datetime) else "number"
@@ -120,10 +124,10 @@ def _is_meant_as_values(column: Column, cells: pl.Series, parsed: Numbers | Date
     if column.kind == "number" and are_lettered_codes(cells.gather(parsed.strays), parsed.values[read]):
         return False
     has_fractions = isinstance(parsed, Numbers) and np.modf(parsed.values[read])[0].any()  # codes seldom do
-    if read.sum() >= (1 if has_fractions else 9) * len(parsed.strays):
+    if read.sum() >= (1 if has_fractions else _FOR_EACH_STRAY) * len(parsed.strays):
         return True
     words, values = cells.gather(parsed.strays).n_unique(), len(np.unique(parsed.values[read]))
-    return values > words if words <= 5 else values >= 9 * words
+    return values > words if words <= _FEW_WORDS else values >= _FOR_EACH_STRAY * words
 
 
 def _described(column: Column, parsed: Numbers | Dates) -> Column:
@@ -177,6 +181,7 @@ def _category(
         distinct=len(levels),
         style="keep" if keep_case else None,
     )
+    cells = in_own_type(cells)
     if cells.dtype == pl.Boolean:
         column = replace(column, label_type="boolean")
     elif cells.dtype.is_float():

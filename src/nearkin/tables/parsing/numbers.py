@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.errors import option
 from nearkin.tables.parsing.cells import NO_STRAYS, CellError, first, is_missing, normalised
 
 _CURRENCY = (
@@ -196,6 +197,6 @@ def _ambiguous(digits: str) -> str:
     mark = "." if "." in digits else ","
     other = "," if mark == "." else "."
     return (
-        f"may have a decimal mark or a thousands mark. Pass --decimal {mark!r} if it is about "
-        f"{digits.partition(mark)[0]}, or --decimal {other!r} if it is {digits.replace(mark, '')}."
+        f"may have a decimal mark or a thousands mark. Pass {option('decimal', mark)} if it is about "
+        f"{digits.partition(mark)[0]}, or {option('decimal', other)} if it is {digits.replace(mark, '')}."
     )

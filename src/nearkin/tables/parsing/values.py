@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats
+from nearkin.runtime.errors import option
 from nearkin.tables.columns import RANGES, Column, Kind
 from nearkin.tables.options import DEFAULTS, ReadOptions
 from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, is_missing, trimmed, without
@@ -61,17 +62,17 @@ def values_of(words: tuple[str, ...], kind: Kind) -> Floats:
 
 def accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool = False) -> Floats:
     """The values, unless a cell is of another kind, in doubt or out of range."""
+    remedy = f"Correct it, or name it with {option('missing')}."
     if len(parsed.strays):
         problem = f"is not a {column.kind}"
         if isinstance(parsed, Dates) and parsed.order:
             problem += f" written {parsed.order}"
         if len(parsed.strays) > 1:
             problem += f" (one of {len(parsed.strays):,} such cells)"
-        remedy = "Correct it, or name it with --missing."
         if may_be_categories:
-            remedy += f" If the column holds categories, pass --categorical {column.name!r}."
+            remedy += f" If the column holds categories, pass {option('categorical', column.name)}."
         if parsed.strays.to_list() == [0] and len(parsed.values) > 1:
-            remedy += " If this is a row of units, delete it; if of column names, pass --header."
+            remedy += f" If this is a row of units, delete it; if of column names, pass {option('header')}."
         raise CellError(parsed.strays[0], f"{problem}. {remedy}")
     if parsed.doubt:
         raise parsed.doubt
@@ -80,7 +81,7 @@ def accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool = 
     if np.count_nonzero((values < low) | (values > high)):
         raise CellError(
             np.argmax((values < low) | (values > high)),
-            "is infinite or too large to measure distances with. Correct it, or name it with --missing.",
+            f"is infinite or too large to measure distances with. {remedy}",
         )
     return values
 

@@ -1,6 +1,8 @@
 """The arguments and options that several commands share."""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from nearkin.cli.signals import let_ctrl_c_end_waits
+from nearkin.runtime.threads import limited_to, thread_count
 from nearkin.tables.options import HELP, ReadOptions
 
 DataPath = Annotated[
@@ -55,6 +58,7 @@ _READING: dict[str, tuple[Any, str]] = {
     "dates": (str, "day-first|month-first"),
     "case": (str, "keep|ignore"),
     "missing": (list[str], "WORD"),
+    "real": (list[str], "VALUE"),
 }
 
 
@@ -65,9 +69,15 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         return command
 
     def gathering(**arguments: Any) -> None:
+        if (jobs := arguments.get("jobs")) is not None and "polars" not in sys.modules:
+            # Polars and BLAS size their pools once, as they are imported.
+            os.environ.update(
+                dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(thread_count(jobs)))
+            )
         let_ctrl_c_end_waits()
         given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
-        command(**arguments, reading=ReadOptions(**given))
+        with limited_to(jobs):
+            command(**arguments, reading=ReadOptions(**given))
 
     parameters = [*own.values()] + [
         inspect.Parameter(
