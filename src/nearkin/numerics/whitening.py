@@ -1,6 +1,7 @@
 """Mahalanobis distance as a map into Euclidean space."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,18 @@ from nearkin.runtime.threads import map_chunks
 
 _FLAT = 1e-7  # a direction whose deviation is below this share of the largest is rounding noise
 _WELL_KNOWN = 1e-5  # a covariance gives ten digits of a variance that is this share of the largest
-_CHUNK_ROWS, _CHUNKS_HELD = 4_096, 8
+_CHUNK_ROWS, _RUN_ROWS = 4_096, 32_768  # only the chunks of one run have their products in memory at once
 
 Points = Callable[[slice], Floats]
+
+
+def whitener(covariance: Floats, least: float, inverted: bool = False) -> tuple[Floats, Floats]:
+    """The map that gives each principal axis variance 1, and those axes' variances in ascending order.
+
+    A variance below `least` counts as `least`. With `inverted`, the matrix given is a covariance's inverse.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    return axes * np.sqrt(np.maximum(variances, least)) ** (1 if inverted else -1), variances
 
 
 def whitening(points: Points, rows: int, n_jobs: int | None) -> Floats:
@@ -21,14 +31,14 @@ def whitening(points: Points, rows: int, n_jobs: int | None) -> Floats:
     Directions without variance are dropped, so a column that is a sum of others changes no distance.
     """
     with one_blas_thread():
-        variances, axes = np.linalg.eigh(_covariance(points, rows, n_jobs))
+        covariance = _covariance(points, rows, n_jobs)
+        rough, variances = whitener(covariance, _FLAT**2 * covariance.max())
         if variances[0] >= _WELL_KNOWN * variances[-1]:
-            return np.ascontiguousarray((axes / np.sqrt(variances))[:, ::-1])
+            return np.ascontiguousarray(rough[:, ::-1])
         # A covariance loses half the digits of a thin direction; that of roughly whitened points does not.
-        lengths = np.sqrt(np.maximum(variances, _FLAT**2 * variances[-1]))
-        rough = axes / lengths
         variances, turn = np.linalg.eigh(_covariance(lambda part: points(part) @ rough, rows, n_jobs))
-        root = (turn * np.sqrt(np.maximum(variances, 0))).T * lengths @ axes.T
+        inverse = (rough / np.square(rough).sum(axis=0)).T  # as its columns are orthogonal
+        root = (turn * np.sqrt(np.maximum(variances, 0))).T @ inverse
         _, deviations, directions = np.linalg.svd(root)
     kept = deviations > _FLAT * deviations[0]
     return np.ascontiguousarray(directions[kept].T / deviations[kept])
@@ -37,16 +47,14 @@ def whitening(points: Points, rows: int, n_jobs: int | None) -> Floats:
 def _covariance(points: Points, rows: int, n_jobs: int | None) -> Floats:
     """Summed in a fixed order, whatever the threads."""
 
-    def of_run(first: int, count: int) -> list[tuple[Floats, Floats]]:
-        def of_chunk(start: int, stop: int) -> tuple[Floats, Floats]:
-            part = points(slice(first + start, first + stop))
-            return part.T @ part, np.ones(len(part)) @ part
+    def of_chunk(first: int, start: int, stop: int) -> tuple[Floats, Floats]:
+        part = points(slice(first + start, first + stop))
+        return part.T @ part, np.ones(len(part)) @ part
 
-        return map_chunks(of_chunk, count, _CHUNK_ROWS, n_jobs)
-
-    products, sums, run = np.zeros(()), np.zeros(()), _CHUNK_ROWS * _CHUNKS_HELD
-    for first in range(0, rows, run):
-        for product, total in of_run(first, min(run, rows - first)):
+    products, sums = np.zeros(()), np.zeros(())
+    for first in range(0, rows, _RUN_ROWS):
+        run = min(_RUN_ROWS, rows - first)
+        for product, total in map_chunks(partial(of_chunk, first), run, _CHUNK_ROWS, n_jobs):
             products, sums = products + product, sums + total
     covariance: Floats = (products - sums[:, None] * (sums / rows)) / rows
     return covariance

@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.numerics.moments import moments
+from nearkin.numerics.moments import LEAST, moments
 from nearkin.numerics.product import product
+from nearkin.numerics.whitening import whitener
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.search.backend import Form
 from nearkin.search.norms import EUCLIDEAN, Mismatches, Norm, minkowski
 from nearkin.search.rows import centre_of, on_host
+
+_NEGATIVE, _SINGULAR = 1e-8, 1e-14  # of the top eigenvalue: how far rounding may take a 0 down, and up
+_SQUARABLE = 1e140  # sums of squares of values between this and its inverse stay in range
 
 
 class Metric(NamedTuple):
@@ -82,7 +86,7 @@ def _with_power(p: float) -> Callable[..., Metric]:
 
 
 def _squared(rows: Floats, w: ArrayLike | None = None) -> Metric:
-    if (size := max(rows.max(), -rows.min())) and not 1e-140 < size < 1e140:
+    if (size := max(rows.max(), -rows.min())) and not 1 / _SQUARABLE < size < _SQUARABLE:
         raise InputError(
             f"The squares of values near {size:.0e} do not fit in float64. Use metric='euclidean'."
         )
@@ -110,15 +114,13 @@ def _mahalanobis(rows: Floats, V: ArrayLike | None = None, VI: ArrayLike | None 
     matrix = _parameter(name, given, rows.shape[1:] * 2)
     # A unit diagonal keeps columns in small units from being mistaken for a singular direction.
     units = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1))
-    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2 / np.outer(units, units))
-    if values[0] < -1e-8 * max(values[-1], 1):
+    factor, values = whitener((matrix + matrix.T) / 2 / np.outer(units, units), LEAST, VI is not None)
+    if values[0] < -_NEGATIVE * max(values[-1], 1):
         raise InputError(
             f"{name} is not positive semi-definite, so it defines no distance. Give the covariance as V."
         )
-    real = values > len(values) * 1e-14 * values[-1]
-    sign = -1 if VI is None else 1
-    factor = vectors * (real * np.sqrt(np.where(real, values, 1)) ** sign)
-    factor *= (units * own_units)[:, None] ** sign
+    factor *= values > len(values) * _SINGULAR * values[-1]
+    factor *= (units * own_units)[:, None] ** (-1 if VI is None else 1)
     return Metric(EUCLIDEAN, mapped=partial(_projected, centre_of(rows), np.ascontiguousarray(factor)))
 
 

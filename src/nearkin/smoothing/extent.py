@@ -5,8 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.numerics.moments import Extremes, extremes, moments
+from nearkin.numerics.whitening import whitener
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.blas import one_blas_thread
+
+_THINNEST = 1e-12  # a flat direction gets this variance, so that only a step off the rows' plane is outside
+_MARGIN = 1 + 1e-6  # keeps the furthest row inside, however it is rounded
 
 
 class Extent:
@@ -45,6 +49,5 @@ class Extent:
     @cached_property
     def _ellipsoid(self) -> tuple[Floats, float]:
         rows = self.standardized(self._X)
-        variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-        whitening = axes / np.sqrt(np.maximum(variances, 1e-12))
-        return whitening, float(np.linalg.norm(rows @ whitening, axis=1).max() * (1 + 1e-6))
+        whitening, _ = whitener(rows.T @ rows / len(rows), _THINNEST)
+        return whitening, float(np.linalg.norm(rows @ whitening, axis=1).max() * _MARGIN)
