@@ -31,7 +31,7 @@ FigurePath = Annotated[
     Path | None, typer.Option(metavar="OUT", help="Draw the curve to a .png, .svg or .pdf.")
 ]
 
-_DAY = 86_400.0
+_DAY = 86_400.0  # seconds
 
 
 def check_destinations(data: str, output: Path | None, figure: Path | None) -> None:

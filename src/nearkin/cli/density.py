@@ -4,17 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli.curves import (
-    Along,
-    At,
-    Axis,
-    FigurePath,
-    Kernel,
-    Points,
-    check_destinations,
-    check_one_of,
-    frame,
-)
+from nearkin.cli import curves
 from nearkin.cli.parameters import DataPath, Jobs, Output
 from nearkin.cli.terminal import say
 from nearkin.runtime.errors import InputError
@@ -22,10 +12,12 @@ from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, number, quoted
 from nearkin.tables.options import ReadOptions
 
+_GAUSSIAN_MARGIN, _MARGIN = 4, 1.1  # bandwidths beyond the rows, where a kernel has faded or ended
+
 
 def density(
     data: DataPath,
-    x: Along,
+    x: curves.Along,
     bandwidth: Annotated[
         float | None,
         typer.Option(metavar="WIDTH", help="The kernel's width; days for dates. Default: by leave-one-out."),
@@ -34,11 +26,11 @@ def density(
         int | None,
         typer.Option("--k", metavar="N", help="Use the distance to the N-th nearest row, not a kernel."),
     ] = None,
-    kernel: Kernel = "gaussian",
-    at: At = None,
-    points: Points = None,
+    kernel: curves.Kernel = "gaussian",
+    at: curves.At = None,
+    points: curves.Points = None,
     output: Output = None,
-    figure: FigurePath = None,
+    figure: curves.FigurePath = None,
     jobs: Jobs = None,
     *,
     reading: ReadOptions,
@@ -53,12 +45,12 @@ def density(
     from nearkin.tables.reading import read_table
     from nearkin.tables.writing import write_table
 
-    check_one_of(k=k, bandwidth=bandwidth)
-    check_one_of(k=k, kernel=None if kernel == "gaussian" else kernel)
-    check_one_of(at=at, points=points)
-    check_destinations(data, output, figure)
+    curves.check_one_of(k=k, bandwidth=bandwidth)
+    curves.check_one_of(k=k, kernel=None if kernel == "gaussian" else kernel)
+    curves.check_one_of(at=at, points=points)
+    curves.check_destinations(data, output, figure)
     table = read_table(data, reading)
-    axis = Axis(table, x)
+    axis = curves.Axis(table, x)
     values = axis.values[~np.isnan(axis.values)]
     if len(values) == 0:
         raise InputError(f"The column {quoted([axis.name])} is empty. Choose another.")
@@ -66,7 +58,7 @@ def density(
         by_kernel = KernelSum(values[:, None], "auto" if bandwidth is None else bandwidth, kernel, jobs)
         estimate = by_kernel if k is None else CountDensity(values[:, None], k, jobs)
         width = float(by_kernel.bandwidths[0])
-        grid = grid_near(values, width * (4 if kernel == "gaussian" else 1.1), points)
+        grid = grid_near(values, width * (_GAUSSIAN_MARGIN if kernel == "gaussian" else _MARGIN), points)
         places = axis.parse(at) if at else grid
         logs = estimate.log_density(places[:, None])
     if figure is not None:
@@ -75,7 +67,7 @@ def density(
 
         heights = np.exp(estimate.log_density(grid[:, None]) if at else logs)
         save_figure(density_figure(axis.series(values), axis.series(grid), heights), figure)
-    write_table(frame([axis.series(places)], density=np.exp(logs), log_density=logs), output)
+    write_table(curves.frame([axis.series(places)], density=np.exp(logs), log_density=logs), output)
     method = f"the {kernel} kernel with a bandwidth of {number(width)}{axis.unit}" if k is None else f"k={k}"
     say(f"Estimated the density of {counted(len(values), 'value')}, using {method}.")
     if len(values) < len(table):

@@ -5,17 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nearkin.cli.curves import (
-    Along,
-    At,
-    Axis,
-    FigurePath,
-    Kernel,
-    Points,
-    check_destinations,
-    check_one_of,
-    frame,
-)
+from nearkin.cli import curves
 from nearkin.cli.parameters import DataPath, Jobs, Output
 from nearkin.cli.terminal import say
 from nearkin.runtime.errors import InputError
@@ -29,12 +19,12 @@ if TYPE_CHECKING:
     from nearkin.runtime.arrays import Floats
     from nearkin.smoothing.smoother import Smoother
 
-_DRAWN = 600
+_DRAWN = 600  # points across the figure: more than its curve needs to look smooth
 
 
 def smooth(
     data: DataPath,
-    x: Along,
+    x: curves.Along,
     y: Annotated[str, typer.Option("--y", metavar="COL", help="The numbers to smooth.")],
     span: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Fit each point to this share of the rows.")
@@ -47,12 +37,12 @@ def smooth(
         typer.Option(metavar="WIDTH", help="Fit each point to the rows this near; days for dates."),
     ] = None,
     degree: Annotated[int, typer.Option(metavar="0|1|2", help="Fit a mean, a line or a parabola.")] = 1,
-    kernel: Kernel = "tricube",
+    kernel: curves.Kernel = "tricube",
     robust: Annotated[int, typer.Option(metavar="N", help="Passes that weigh outliers down.")] = 0,
-    at: At = None,
-    points: Points = None,
+    at: curves.At = None,
+    points: curves.Points = None,
     output: Output = None,
-    figure: FigurePath = None,
+    figure: curves.FigurePath = None,
     jobs: Jobs = None,
     *,
     reading: ReadOptions,
@@ -64,16 +54,16 @@ def smooth(
     """
     import numpy as np
 
-    from nearkin.smoothing.smoother import Smoother
+    from nearkin.smoothing.smoother import Smoother, checked_settings
     from nearkin.tables.reading import read_table
     from nearkin.tables.screening import refuse_fillers
     from nearkin.tables.writing import write_table
 
-    check_one_of(span=span, k=k, bandwidth=bandwidth)
-    check_one_of(at=at, points=points)
-    check_destinations(data, output, figure)
+    curves.check_one_of(span=span, k=k, bandwidth=bandwidth)
+    curves.check_one_of(at=at, points=points)
+    curves.check_destinations(data, output, figure)
     table = read_table(data, reading)
-    axis, outcome = Axis(table, x), Axis(table, y, "number")
+    axis, outcome = curves.Axis(table, x), curves.Axis(table, y, "number")
     if outcome.name == axis.name:
         raise InputError(f"--x and --y are both {quoted([outcome.name])}. Name two different columns.")
     refuse_fillers(table, outcome.column)
@@ -87,25 +77,18 @@ def smooth(
     places = axis.parse(at) if at else np.linspace(xs.min(), xs.max(), points) if points else axis.values
     given = [axis.series(places)] if at or points else [axis.series(places), outcome.series(outcome.values)]
     with stage("Smoothing"):
-        smoother = Smoother(
-            xs[:, None],
-            ys,
-            span=span,
-            k=k,
-            bandwidth=bandwidth,
-            degree=degree,
-            kernel=kernel,
-            robust_passes=robust,
-            n_jobs=jobs,
-        )
+        settings = checked_settings(len(xs), span, k, bandwidth, degree, kernel)
+        smoother = Smoother(xs[:, None], ys, settings, robust, standardize=False, n_jobs=jobs)
         result = _table(smoother, places, given)
     if figure is not None:
         _draw(figure, smoother, axis, xs, outcome.series(ys), places if at else xs)
     write_table(result, output)
-    if smoother.shape.k is None:
-        reach = f"the rows within {number(smoother.shape.bandwidth or 0)}{axis.unit}"
+    if smoother.settings.k is None:
+        reach = f"the rows within {number(smoother.settings.bandwidth or 0)}{axis.unit}"
     else:
-        reach = f"its nearest {counted(smoother.shape.k, 'row')} ({percent(smoother.shape.k / len(xs))})"
+        reach = (
+            f"its nearest {counted(smoother.settings.k, 'row')} ({percent(smoother.settings.k / len(xs))})"
+        )
     chosen = ", as leave-one-out chose" if span is None and k is None and bandwidth is None else ""
     say(f"Smoothed {counted(len(xs), 'row')}, fitting each point to {reach}{chosen}.")
     if len(xs) < len(table):
@@ -118,14 +101,14 @@ def _table(smoother: "Smoother", places: "Floats", given: list["pl.Series"]) -> 
 
     missing = np.isnan(places)
     fits, errors = np.full((2, len(places)), np.nan)
-    fits[~missing], errors[~missing] = smoother.predict_with_errors(places[~missing, None])
+    fits[~missing], errors[~missing] = smoother.predict(places[~missing, None], errors=True)
     notes = pl.Series([None, f"missing {given[0].name}", "no row within the bandwidth", "extrapolation"])
     reasons = np.select([missing, np.isnan(fits), smoother.extent.excludes(places[:, None])], [1, 2, 3])
-    return frame(given, fit=fits, standard_error=errors, note=notes.gather(reasons))
+    return curves.frame(given, fit=fits, standard_error=errors, note=notes.gather(reasons))
 
 
 def _draw(
-    path: Path, smoother: "Smoother", axis: Axis, xs: "Floats", ys: "pl.Series", asked: "Floats"
+    path: Path, smoother: "Smoother", axis: curves.Axis, xs: "Floats", ys: "pl.Series", asked: "Floats"
 ) -> None:
     import numpy as np
 
@@ -135,7 +118,7 @@ def _draw(
     # Quantiles keep the curve detailed where a skewed column's rows crowd together.
     across = np.linspace(min(xs.min(), asked.min()), max(xs.max(), asked.max()), _DRAWN)
     grid = np.union1d(across, np.quantile(xs, np.linspace(0, 1, _DRAWN)))[:, None]
-    fits, errors = smoother.predict_with_errors(grid)
+    fits, errors = smoother.predict(grid, errors=True)
     drawing = smooth_figure(
         axis.series(xs), ys, axis.series(grid[:, 0]), fits, errors, smoother.extent.excludes(grid)
     )

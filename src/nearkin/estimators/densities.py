@@ -1,5 +1,6 @@
 """Density estimators."""
 
+from dataclasses import KW_ONLY, dataclass
 from math import isqrt
 from typing import Any, Literal, Self
 
@@ -23,6 +24,7 @@ class _Density(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return float(self.score_samples(X).sum())
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsDensity(_Density):
     """k rows over n times the volume of the ball that reaches the k-th nearest.
 
@@ -35,20 +37,27 @@ class KNeighborsDensity(_Density):
     Parameters
     ----------
     n_neighbors : int or "sqrt"
+        k, or the square root of the number of rows.
     n_jobs : int, optional
+
+    Attributes
+    ----------
+    n_neighbors_ : int
     """
 
-    def __init__(self, n_neighbors: int | Literal["sqrt"] = "sqrt", *, n_jobs: int | None = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_jobs = n_jobs
+    n_neighbors: int | Literal["sqrt"] = "sqrt"
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the rows `X`. `y` is ignored."""
         rows = checked_rows(self, X, 2)
         k = isqrt(len(rows)) if self.n_neighbors == "sqrt" else self.n_neighbors
         self._estimate, self.n_neighbors_ = CountDensity(rows, k, self.n_jobs), k
         return self
 
 
+@dataclass(eq=False, repr=False)
 class KernelDensity(_Density):
     """The mean of one kernel around each row, with no approximation.
 
@@ -58,21 +67,24 @@ class KernelDensity(_Density):
     Parameters
     ----------
     bandwidth : float, "auto", "scott" or "silverman"
-        A Gaussian's standard deviation, or another kernel's reach. A rule follows each column's spread, so
-        with several columns `bandwidth_` is then an array. "auto" is Scott's rule, which leave-one-out may
-        narrow if there is one column.
+        A Gaussian's standard deviation, or another kernel's reach. A rule follows each column's spread.
+        "auto" is Scott's rule, which leave-one-out may narrow if there is one column.
     kernel : "gaussian", "epanechnikov", "tricube", "triangular" or "uniform"
     n_jobs : int, optional
+
+    Attributes
+    ----------
+    bandwidth_ : float or ndarray of shape (columns,)
+        An array where a rule chose the widths of several columns.
     """
 
-    def __init__(
-        self, bandwidth: float | str = "auto", kernel: str = "gaussian", *, n_jobs: int | None = None
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.n_jobs = n_jobs
+    bandwidth: float | str = "auto"
+    kernel: str = "gaussian"
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the rows `X`, and choose the bandwidth if a rule was given. `y` is ignored."""
         by_rule = isinstance(self.bandwidth, str)
         self._estimate = KernelSum(
             checked_rows(self, X, 1 + by_rule), self.bandwidth, self.kernel, self.n_jobs

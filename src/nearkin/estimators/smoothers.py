@@ -1,25 +1,22 @@
 """Locally weighted and binned regression."""
 
 import warnings
-from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from nearkin.estimators.validation import checked_pairs, checked_queries
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.errors import InputError
 from nearkin.smoothing.bins import Bins, best_bins
 from nearkin.smoothing.extent import Extent
-from nearkin.smoothing.smoother import Smoother
+from nearkin.smoothing.smoother import Smoother, checked_settings
 
 
-class _Smoothing(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    @property
-    @abstractmethod
-    def _extent(self) -> Extent: ...
+class _Smoothing(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    _extent: Extent
 
     def extrapolates(self, X: Any) -> Bools:
         """Whether each row lies outside the training rows.
@@ -30,6 +27,7 @@ class _Smoothing(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self._extent.excludes(queries)
 
 
+@dataclass(eq=False, repr=False)
 class LocalRegression(_Smoothing):
     """Locally weighted regression (LOWESS): a polynomial fitted afresh around each query.
 
@@ -40,90 +38,73 @@ class LocalRegression(_Smoothing):
 
     Parameters
     ----------
-    span, n_neighbors, bandwidth
+    span, n_neighbors, bandwidth : float, int, float, optional
         At most one: the kernel reaches that share of the rows, that many rows, or that distance. With
-        none, leave-one-out chooses `n_neighbors_`.
+        none, leave-one-out chooses the number of rows.
     degree : 0, 1 or 2
         A weighted mean, a line or a parabola.
     kernel : "tricube", "epanechnikov", "triangular", "uniform" or "gaussian"
         A Gaussian's standard deviation is the bandwidth; with a span or a count it ends at the last row.
     robust_iterations : int
-        Passes that weigh down rows with large residuals; see `robustness_weights_`.
+        Passes that weigh down rows with large residuals.
     standardize : bool or "auto"
         Whether several inputs are measured in their standard deviations. "auto": when no size is given.
     n_jobs : int, optional
         Threads; by default every core that the process may use.
+
+    Attributes
+    ----------
+    n_neighbors_, bandwidth_ : int or None, float or None
+        The size in use. The other is None.
+    robustness_weights_ : ndarray of shape (rows,)
+        Each training row's weight after the robust passes, from 0 for an outlier to 1.
     """
 
-    def __init__(
-        self,
-        span: float | None = None,
-        n_neighbors: int | None = None,
-        bandwidth: float | None = None,
-        degree: int = 1,
-        kernel: str = "tricube",
-        robust_iterations: int = 0,
-        *,
-        standardize: bool | Literal["auto"] = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.span = span
-        self.n_neighbors = n_neighbors
-        self.bandwidth = bandwidth
-        self.degree = degree
-        self.kernel = kernel
-        self.robust_iterations = robust_iterations
-        self.standardize = standardize
-        self.n_jobs = n_jobs
+    span: float | None = None
+    n_neighbors: int | None = None
+    bandwidth: float | None = None
+    degree: int = 1
+    kernel: str = "tricube"
+    robust_iterations: int = 0
+    _: KW_ONLY
+    standardize: bool | Literal["auto"] = "auto"
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Store the rows `X` and their outcomes `y`, and choose the size if none was given."""
         if self.standardize not in (True, False, "auto"):
             raise InputError(f"standardize must be True, False or 'auto', not {self.standardize!r}.")
-        unsized = self.span is None and self.n_neighbors is None and self.bandwidth is None
-        self._smoother = Smoother(
-            *checked_pairs(self, X, y),
-            span=self.span,
-            k=self.n_neighbors,
-            bandwidth=self.bandwidth,
-            degree=self.degree,
-            kernel=self.kernel,
-            robust_passes=self.robust_iterations,
-            standardize=unsized if self.standardize == "auto" else bool(self.standardize),
-            n_jobs=self.n_jobs,
-        )
-        self.n_neighbors_, self.bandwidth_, _, _ = self._smoother.shape
+        X, y = checked_pairs(self, X, y)
+        sizes = self.span, self.n_neighbors, self.bandwidth
+        settings = checked_settings(len(X), *sizes, self.degree, self.kernel)
+        standardize = sizes == (None, None, None) if self.standardize == "auto" else bool(self.standardize)
+        self._smoother = smoother = Smoother(X, y, settings, self.robust_iterations, standardize, self.n_jobs)
+        self.n_neighbors_, self.bandwidth_ = smoother.settings.k, smoother.settings.bandwidth
+        self._extent, self.robustness_weights_ = smoother.extent, smoother.robustness_weights
         return self
 
-    @property
-    def robustness_weights_(self) -> Floats:
-        """Each training row's weight after the robust passes, from 0 for an outlier to 1."""
-        check_is_fitted(self)
-        return self._smoother.trust
-
-    @property
-    def _extent(self) -> Extent:
-        return self._smoother.extent
-
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The fit at each row and, on request, its standard error if the noise is alike everywhere.
+        """The fit at each row of `X`.
 
-        A row with no training row within the bandwidth gets NaN, and a warning.
+        Returns
+        -------
+        fit : ndarray of shape (rows,)
+            NaN, with a warning, for a row that has no training row within the bandwidth.
+        standard_error : ndarray of shape (rows,)
+            Only with `return_std`. It assumes that the noise is alike everywhere.
         """
         queries = checked_queries(self, X)
-        if return_std:
-            values, errors = self._smoother.predict_with_errors(queries)
-            empty = int(np.count_nonzero(np.isnan(values)))
-        else:
-            values, empty = self._smoother.predict(queries)
-        if empty:
+        values, errors = self._smoother.predict(queries, return_std)
+        if empty := np.count_nonzero(np.isnan(values)):
             warnings.warn(
                 f"{empty} of {len(values)} rows have no training row within the bandwidth, so they "
-                "get NaN. Use a larger bandwidth, or a span.",
+                "get NaN. Use a larger bandwidth=, or span=.",
                 stacklevel=2,
             )
         return (values, errors) if return_std else values
 
 
+@dataclass(eq=False, repr=False)
 class BinnedRegression(_Smoothing):
     """One polynomial in each of h bins; with several inputs, in each cell of the grid of their bins.
 
@@ -137,30 +118,34 @@ class BinnedRegression(_Smoothing):
     Parameters
     ----------
     n_bins : int, optional
-        Bins for each input. By default leave-one-out chooses `n_bins_`.
+        Bins for each input. By default leave-one-out chooses.
     degree : 0, 1 or 2
+        A mean, a line or a parabola.
     strategy : "uniform" or "quantile"
-        Bins of equal width or of equal count. `bin_edges_` has an array of edges for each input.
+        Bins of equal width or of equal count.
+
+    Attributes
+    ----------
+    n_bins_ : int
+    bin_edges_ : list of ndarray
+        The edges of each input's bins.
     """
 
-    def __init__(self, n_bins: int | None = None, degree: int = 1, strategy: str = "uniform") -> None:
-        self.n_bins = n_bins
-        self.degree = degree
-        self.strategy = strategy
+    n_bins: int | None = None
+    degree: int = 1
+    strategy: str = "uniform"
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit each bin's polynomial to the outcomes `y` of its rows of `X`."""
         X, y = checked_pairs(self, X, y)
         if self.n_bins is None:
             self._bins = best_bins(X, y, self.degree, self.strategy)
         else:
             self._bins = Bins(X, y, self.n_bins, self.degree, self.strategy)
-        self._covered, self.n_bins_, self.bin_edges_ = Extent(X.copy()), self._bins.count, self._bins.edges
+        self._extent, self.n_bins_, self.bin_edges_ = Extent(X.copy()), self._bins.count, self._bins.edges
         return self
 
-    @property
-    def _extent(self) -> Extent:
-        return self._covered
-
     def predict(self, X: Any) -> Floats:
+        """The fit at each row of `X`."""
         queries = checked_queries(self, X)
         return self._bins.predict(queries)

@@ -20,7 +20,9 @@ from nearkin.smoothing.polynomial import monomials, solve, term_counts
 from nearkin.smoothing.sizes import growing
 
 _STRATEGIES = ("uniform", "quantile")
-_MOST_CELLS = 2**62
+_MOST_CELLS = 2**62  # a cell's key must fit in 64 bits
+_ROUNDING = 1e-12  # of the outcomes' range: a smaller gain in the loss is none
+_PATIENCE, _CHEAP = 8, 1_000_000  # the search ends after so many worse counts, once bins x rows exceeds this
 
 
 class _Grid(NamedTuple):
@@ -51,10 +53,8 @@ class Bins:
             if joins:
                 keys, cells, counts = numbered(self._joined(finest, joins).take(places))
             self._grids.append(self._fit_grid(X, y - self._level, keys, cells, counts))
-            if (
-                len(keys) == prod((len(cuts) >> joins) + 1 for cuts in self._cuts)
-                and counts.min() > self._enough
-            ):
+            possible = prod((len(cuts) >> joins) + 1 for cuts in self._cuts)
+            if len(keys) == possible and counts.min() > self._enough:  # no cell needs a coarser grid
                 break
 
     def predict(self, queries: Floats) -> Floats:
@@ -130,12 +130,12 @@ def best_bins(X: Floats, y: Floats, degree: int, strategy: str) -> Bins:
     most = int((len(X) / sum(term_counts(X.shape[1], degree))) ** (1 / X.shape[1]) + TIE)
     for count in growing(1, max(1, most)):
         bins = best if count == 1 else Bins(X, y, count, degree, strategy)
-        # A row that alone decides a slope says nothing about the number of bins.
+        # A row that no other row can predict has a residual of NaN, and counts as 0.
         loss = np.sqrt(np.mean(np.nan_to_num(bins.left_out_residuals(X, y) / unit) ** 2))
-        if loss < least - 1e-12:
+        if loss < least - _ROUNDING:
             best, least = bins, loss
         worse = 0 if bins is best else worse + 1
-        if worse >= 8 and count * len(X) > 1_000_000:
+        if worse >= _PATIENCE and count * len(X) > _CHEAP:
             break
     return best
 

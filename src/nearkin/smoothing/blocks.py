@@ -63,21 +63,19 @@ def make_blocks(points: Floats, n_jobs: int | None) -> Blocks:
     return Blocks(sites, leaf_size, lower, upper, coordinates)
 
 
-def load_blocks(blocks: Blocks, masses: Floats, totals: Floats) -> Floats:
+def weigh_blocks(blocks: Blocks, masses: Floats, totals: Floats) -> Floats:
     """Each site's weight and weighted outcome, laid out as (2, nodes, BLOCK)."""
-    loads = aligned_zeros((2, len(blocks.lower), BLOCK), np.float64)
+    amounts = aligned_zeros((2, len(blocks.lower), BLOCK), np.float64)
     real = np.diff(blocks.sites, prepend=-1) != 0
-    loads[:, len(blocks.sites) :, : blocks.leaf_size] = (
-        masses[blocks.sites] * real,
-        totals[blocks.sites] * real,
-    )
+    in_leaves = amounts[:, len(blocks.sites) :, : blocks.leaf_size]
+    in_leaves[:] = masses[blocks.sites] * real, totals[blocks.sites] * real
     if blocks.lower.shape[1] == 1:
-        _load_branches(blocks, loads)
-    return loads
+        _weigh_branches(blocks, amounts)
+    return amounts
 
 
 @lean_kernel
-def _load_branches(blocks: Blocks, loads: Floats) -> None:
+def _weigh_branches(blocks: Blocks, amounts: Floats) -> None:
     leaves = len(blocks.sites)
     for child in range(2 * leaves - 1, 1, -1):
         parent = child // 2
@@ -85,12 +83,12 @@ def _load_branches(blocks: Blocks, loads: Floats) -> None:
         shift = (blocks.lower[child, 0] if child < leaves else 0.0) - blocks.lower[parent, 0]
         for i in range(BLOCK if child < leaves else blocks.leaf_size):
             place = (blocks.coordinates[child, 0, i] + shift) / width
-            _deal(place, _CHEBYSHEV, _BARYCENTRIC, loads[0, child, i], loads[0, parent])
-            _deal(place, _CHEBYSHEV, _BARYCENTRIC, loads[1, child, i], loads[1, parent])
+            _interpolate(place, _CHEBYSHEV, _BARYCENTRIC, amounts[0, child, i], amounts[0, parent])
+            _interpolate(place, _CHEBYSHEV, _BARYCENTRIC, amounts[1, child, i], amounts[1, parent])
 
 
 @primitive(types.void)
-def _deal(place: Value, points: Memory, barycentric: Memory, amount: Value, amounts: Memory) -> None:
-    # The tiny term lets a place that falls on a Chebyshev point give it everything.
+def _interpolate(place: Value, points: Memory, barycentric: Memory, amount: Value, amounts: Memory) -> None:
+    """Share an amount at `place` among the points. The tiny term avoids 0 / 0 if it falls on one."""
     parts = barycentric.load(BLOCK) / (place - points.load(BLOCK) + 1e-100)
     amounts.store(amounts.load(BLOCK) + parts * (amount / parts.fold(add)))

@@ -13,14 +13,15 @@ from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index, check_k
-from nearkin.smoothing.sites import Load, Sites
+from nearkin.smoothing.sites import MOST_QUERIES, Sites, WeightedSites
 from nearkin.smoothing.sizes import checked_bandwidth
 from nearkin.smoothing.windows import window_moments
 
 _RULES = ("auto", "scott", "silverman")
-_BATCH_ENTRIES = 2_000_000
-_VALIDATED_ROWS = 1_000
-_NARROWER = 0.7
+_BATCH_ENTRIES = 2_000_000  # neighbours listed at a time, to bound the memory
+_VALIDATED_ROWS, _NARROWER = 1_000, 0.7  # the rows that judge a bandwidth, and the step to the next one
+_NORMAL_IQR = 1.349  # a normal distribution's interquartile range, in standard deviations
+_GRID_POINTS = (200, 5_000)  # enough to look smooth, and few enough to read
 _STRAY = 0.1  # a tenth of a row beside every row, so that a lone outlier does not decide the bandwidth
 
 
@@ -57,11 +58,11 @@ class CountDensity:
     def _of_batch(self, queries: Floats) -> Floats:
         found = self._index.neighbours(queries, self._k)
         radii, held = reach(found, self._k), np.full(len(queries), float(self._k))
-        piled = (np.diff(found.starts) == 1) & ((found.counts[found.starts[:-1]] > 1) | (radii == 0))
-        if piled.any():
-            wider = self._distinct.neighbours(queries[piled], 2)
-            radii[piled], counts = reach(wider, 2), self._counts[wider.sites]
-            held[piled] = (np.add.reduceat(counts, wider.starts[:-1]) + counts[wider.starts[:-1]]) / 2
+        only_copies = (np.diff(found.starts) == 1) & ((found.counts[found.starts[:-1]] > 1) | (radii == 0))
+        if only_copies.any():
+            wider = self._distinct.neighbours(queries[only_copies], 2)
+            radii[only_copies], counts = reach(wider, 2), self._counts[wider.sites]
+            held[only_copies] = (np.add.reduceat(counts, wider.starts[:-1]) + counts[wider.starts[:-1]]) / 2
         rows, columns = self._index.shape
         logs: Floats = np.log(held / rows) - log_ball_volume(columns) - columns * np.log(radii)
         return logs
@@ -79,7 +80,7 @@ class KernelSum:
         else:
             self._centre, self._radius = np.zeros(columns), checked_bandwidth(bandwidth)
             self._units = np.ones(columns)
-        self._load = Load(Sites(self._coordinates(X), n_jobs), np.ones(rows), np.zeros(rows))
+        self._stored = WeightedSites(Sites(self._coordinates(X), n_jobs), np.ones(rows), np.zeros(rows))
         if bandwidth == "auto" and columns == 1:
             self._radius = self._likeliest_radius()
         self.bandwidths: Floats = self._radius * self._units
@@ -89,14 +90,14 @@ class KernelSum:
         return self._log_sums(self._coordinates(queries), self._radius) - self._log_total
 
     def _log_sums(self, queries: Floats, radius: float) -> Floats:
-        sites, loads = self._load.sites, self._load.in_blocks
+        sites, amounts = self._stored.sites, self._stored.in_blocks
         windows = sites.windows(queries, None, radius, self._kernel)
 
         def total(start: int, stop: int) -> Floats:
             part = windows.part(start, stop)
-            return window_moments(sites.blocks, loads, part, self._kernel, sites.units, 1)[:, 0, 0]
+            return window_moments(sites.blocks, amounts, part, self._kernel, sites.units, 1)[:, 0, 0]
 
-        chunk = min(2048, sites.windows_per_chunk(1))
+        chunk = min(MOST_QUERIES, sites.windows_per_chunk(1))
         with np.errstate(divide="ignore", over="ignore"):
             logs: Floats = np.log(np.concatenate(map_chunks(total, len(queries), chunk, sites.n_jobs)))
             if self._kernel == "gaussian":  # whose weights were relative to the nearest row's
@@ -108,9 +109,9 @@ class KernelSum:
 
         A row's copies leave with it, or rounded values would shrink the bandwidth to nothing.
         """
-        sites = self._load.sites
+        sites = self._stored.sites
         sample = np.sort(sites.of_row)[:: 1 + len(sites.of_row) // _VALIDATED_ROWS]
-        own = self._load.masses[sample]
+        own = self._stored.masses[sample]
 
         def likelihoods(radius: float) -> Floats:
             others = np.maximum(np.exp(self._log_sums(sites.points[sample], radius)) - own, 0)
@@ -133,7 +134,7 @@ def grid_near(values: Floats, margin: float, points: int | None = None) -> Float
     """
     values = np.unique(values)
     packed = np.append(0, np.minimum(np.diff(values), 2 * margin).cumsum())
-    points = points or int(np.clip(10 * packed[-1] / margin, 200, 5_000))
+    points = points or int(np.clip(10 * packed[-1] / margin, *_GRID_POINTS))
     steps = np.linspace(-margin, packed[-1] + margin, points)
     nearest = np.searchsorted((packed[:-1] + packed[1:]) / 2, steps)
     grid: Floats = values[nearest] + (steps - packed[nearest])
@@ -147,7 +148,7 @@ def _rule_of_thumb(X: Floats, rule: str, n_jobs: int | None) -> Floats:
     spreads = moments(X, n_jobs=n_jobs).deviations
     if not spreads.any():
         raise InputError("All the rows are the same, so no bandwidth can be chosen. Give one as a number.")
-    from_quartiles = np.ptp(np.quantile(X, [0.25, 0.75], axis=0), axis=0) / 1.349
+    from_quartiles = np.ptp(np.quantile(X, [0.25, 0.75], axis=0), axis=0) / _NORMAL_IQR
     spreads = np.where(from_quartiles > 0, np.minimum(spreads, from_quartiles), spreads)
     spreads[spreads == 0] = np.exp(np.log(spreads[spreads > 0]).mean())
     effective_rows = rows * (columns + 2) / 4 if rule == "silverman" else rows

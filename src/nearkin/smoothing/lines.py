@@ -1,4 +1,4 @@
-"""A short cut for plain LOWESS on short windows, where laying out blocks costs more than summing them.
+"""Plain LOWESS on short windows, which are quicker to sum row by row than in blocks.
 
 It fits only what is well determined, and leaves NaN for the general route in `fits` to fill.
 """
@@ -9,54 +9,30 @@ from operator import add
 import numpy as np
 from numba import types
 
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.arrays import Floats
 from nearkin.runtime.kernels import lean_kernel, step, unsigned
 from nearkin.runtime.threads import map_chunks
 from nearkin.runtime.vectors import Memory, Value, Variable, floats, loop, primitive
 
-LONGEST_WINDOW = 2_500
+LONGEST_WINDOW = 2_500  # rows; beyond this, blocks are quicker
 _LANES = 8
-_CHUNK_WORK = 250_000  # sites summed: enough to be worth a thread
+_CHUNK_WORK, _QUERY_WORK = 250_000, 50  # in rows summed: what is worth a thread, and a query's fixed cost
 _LEAST_MASS, _LEAST_VARIANCE, _LEAST_RADIUS = 1e-2, 1e-4, 1e-12  # in rows, squared radii and the query's size
-NOBODY = np.empty(0)
 
 
-class Line:
-    """Weighted rows in order of their one input. `unevenness` is their range over their least gap."""
-
-    def __init__(self, x: Floats, y: Floats, weights: Floats = NOBODY) -> None:
-        self._table = np.zeros((3, len(x) + _LANES))  # the last vector of a window may reach beyond the rows
-        self._level, self.unevenness = _lay_out(x, y, weights, x.argsort(), self._table)
-
-    def fits(self, x: Floats, k: int, n_jobs: int | None, left_out: Floats = NOBODY) -> tuple[Floats, int]:
-        """At each `x`, the tricube-weighted line through its k nearest rows; and how many are left NaN.
-
-        `left_out` is as in `local_fits`.
-        """
-        table, fits, chunk = self._table, np.empty(len(x)), _CHUNK_WORK // (k + 50)
-        if len(x) <= chunk:
-            return fits, _fit_lines(table, self._level, k, x, left_out, fits)
-        undecided = map_chunks(
-            lambda a, b: _fit_lines(table, self._level, k, x[a:b], left_out[a:b], fits[a:b]),
-            len(x),
-            chunk,
-            n_jobs,
-        )
-        return fits, sum(undecided)
+def line_table(line: Floats, weights: Floats, y: Floats) -> Floats:
+    """The input, weight and weighted outcome of rows that are in order of their input."""
+    table = np.zeros((3, len(line) + _LANES))  # the last vector of a window may reach beyond the rows
+    table[:, :-_LANES] = line, weights, weights * y
+    return table
 
 
-@lean_kernel
-def _lay_out(x: Floats, y: Floats, weights: Floats, order: Ints, table: Floats) -> tuple[float, float]:
-    line, level, least_gap = table[0], inf, inf
-    for outcome in y:  # taking the smallest off spares the digits of a large offset, and costs none
-        level = outcome if abs(outcome) < abs(level) else level
-    for place in range(len(order)):
-        row = order[place]
-        weight = weights[row] if len(weights) else 1.0
-        line[place], table[1, place], table[2, place] = x[row], weight, weight * (y[row] - level)
-        if place and line[place] > line[place - 1]:
-            least_gap = min(least_gap, line[place] - line[place - 1])
-    return level, (line[len(order) - 1] - line[0]) / least_gap
+def line_fits(table: Floats, x: Floats, k: int, left_out: Floats | None, n_jobs: int | None) -> Floats:
+    """At each `x`, the tricube-weighted line through its k nearest rows. `left_out` is as in `local_fits`."""
+    fits, own = np.empty(len(x)), np.empty(0) if left_out is None else left_out
+    chunk = _CHUNK_WORK // (k + _QUERY_WORK)
+    map_chunks(lambda a, b: _fit_lines(table, k, x[a:b], own[a:b], fits[a:b]), len(x), chunk, n_jobs)
+    return fits
 
 
 @step
@@ -72,8 +48,8 @@ def _first_row(line: Floats, k: int, x: float) -> int:
 
 
 @lean_kernel
-def _fit_lines(table: Floats, level: float, k: int, queries: Floats, left_out: Floats, fits: Floats) -> int:
-    line, undecided = table[0, :-_LANES], 0
+def _fit_lines(table: Floats, k: int, queries: Floats, left_out: Floats, fits: Floats) -> None:
+    line = table[0, :-_LANES]
     for q in range(len(queries)):  # on their own, so that the CPU follows several searches at once
         fits[q] = _first_row(line, k, queries[q])
     for q in range(len(queries)):
@@ -81,16 +57,11 @@ def _fit_lines(table: Floats, level: float, k: int, queries: Floats, left_out: F
         radius = max(x - line[first], line[first + unsigned(k - 1)] - x)
         mass, u, uu, y, uy = _sums(line, table[1], table[2], first, k, x, 1 / radius)
         if len(left_out):
-            mass, y = mass - 1, y - (left_out[q] - level)
+            mass, y = mass - 1, y - left_out[q]
         determinant = mass * uu - u * u
-        rise = (uu * y - u * uy) / determinant
-        sure = (
-            mass > _LEAST_MASS and determinant > _LEAST_VARIANCE * mass**2 and radius > _LEAST_RADIUS * abs(x)
-        )
-        sure &= abs(level + rise) < inf
-        fits[q] = level + rise if sure else np.nan
-        undecided += not sure
-    return undecided
+        fit = (uu * y - u * uy) / determinant
+        determined = mass > _LEAST_MASS and determinant > _LEAST_VARIANCE * mass**2
+        fits[q] = fit if determined and radius > _LEAST_RADIUS * abs(x) and abs(fit) < inf else np.nan
 
 
 @primitive(types.UniTuple(types.float64, 5))

@@ -7,7 +7,7 @@ from nearkin.runtime.errors import InputError
 
 _FLAT = 1e-10  # a direction with less than this part of a term's variance has no slope
 _ROUNDING = float(np.finfo(np.float64).eps / np.sqrt(_FLAT))
-_MOST_TERMS = 1000
+_MOST_TERMS = 1000  # each query solves a system of this size
 
 
 def term_counts(columns: int, degree: int) -> list[int]:

@@ -9,23 +9,28 @@ from nearkin.runtime.arrays import Floats
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE
-from nearkin.smoothing.blocks import Blocks, load_blocks, make_blocks
-from nearkin.smoothing.lines import Line
+from nearkin.smoothing.blocks import Blocks, make_blocks, weigh_blocks
+from nearkin.smoothing.lines import line_table
 from nearkin.smoothing.windows import Windows
 
 _CHUNK_WORK = 50_000_000  # multiplications: a few hundredths of a second
+_MOST_ON_A_LINE = 1_000  # with one column, blocks cut any window down to about this many points
+MOST_QUERIES = 2_048  # in a chunk, so that all threads get a share
 
 
 class Sites:
-    """The distinct rows of `X`. One column needs no index, only its rows in order: the `line`."""
+    """The distinct rows of `X`. One column needs no index, only its rows' `order` along a `line`."""
 
     def __init__(self, X: Floats, n_jobs: int | None) -> None:
         self.n_jobs = n_jobs
         # Searches run inside chunks that have a thread each.
         self.index = Index(X, n_jobs=1) if X.shape[1] > 1 else None
         if self.index is None:
-            values, self.of_row, counts = np.unique(X[:, 0], return_inverse=True, return_counts=True)
-            self.points, self.line = values.reshape(-1, 1), values.repeat(counts)
+            self.order = X[:, 0].argsort()
+            self.line = X.take(self.order)
+            is_first = np.concatenate([[True], self.line[1:] > self.line[:-1]])
+            self.points, self.of_row = self.line[is_first].reshape(-1, 1), np.empty_like(self.order)
+            self.of_row[self.order] = is_first.cumsum() - 1
         else:
             self.of_row, self.points = self.index.copies.site_of_row, self.index.points
         ranges = self.points[-1] - self.points[0] if self.index is None else np.ptp(self.points, axis=0)
@@ -37,14 +42,11 @@ class Sites:
 
     def windows(self, queries: Floats, k: int | None, bandwidth: float | None, kernel: str) -> Windows:
         """Windows of one bandwidth or, for one column, out to the k-th row."""
-        edges = KERNELS[kernel](np.ones(len(queries)))
+        edges = KERNELS[kernel](np.full(len(queries), np.nan if k is None and kernel == "gaussian" else 1.0))
         if k is None:
-            radii = np.full(len(queries), bandwidth, np.float64)
-            return Windows(
-                queries, radii, self._nearest(queries), edges * (np.nan if kernel == "gaussian" else 1)
-            )
+            return Windows(queries, np.full(len(queries), bandwidth, float), self._nearest(queries), edges)
         line, x = self.line, queries[:, 0]
-        # A run of k rows moves on by one as x passes the middle of its first row and the next one to join.
+        # Rows i to i + k - 1 are the nearest k until x passes the midpoint of rows i and i + k.
         first = np.searchsorted(line[:-k] / 2 + line[k:] / 2, x)
         radii = np.maximum(x - line[first], line[first + k - 1] - x)
         if edges.any():  # rows that tie with the k-th share the remaining places
@@ -56,12 +58,14 @@ class Sites:
 
     def windows_per_chunk(self, terms: int) -> int:
         count, columns = self.points.shape
-        visited = count if columns > 1 else min(count, 1000)
+        visited = count if columns > 1 else min(count, _MOST_ON_A_LINE)
         return 1 + _CHUNK_WORK // (visited * (columns + terms**2))
 
     def _nearest(self, queries: Floats) -> Floats:
         if (index := self.index) is not None:
-            rows = map_chunks(lambda a, b: index.nearest(queries[a:b], 1)[1], len(queries), 2048, self.n_jobs)
+            rows = map_chunks(
+                lambda a, b: index.nearest(queries[a:b])[1], len(queries), MOST_QUERIES, self.n_jobs
+            )
             return self.points.take(self.of_row[np.concatenate(rows)[:, 0]], axis=0)
         values, x = self.points[:, 0], queries[:, 0]
         above = values.searchsorted(x)
@@ -69,8 +73,8 @@ class Sites:
         return np.where(x - left <= right - x, left, right).reshape(-1, 1)
 
 
-class Load:
-    """The total weight and weighted outcome at each site."""
+class WeightedSites:
+    """Sites with the total weight (`masses`) and weighted outcome (`totals`) of their rows."""
 
     def __init__(self, sites: Sites, weights: Floats, y: Floats) -> None:
         self.sites, self.weights, self._y = sites, weights, y
@@ -84,14 +88,13 @@ class Load:
         return np.asarray(np.bincount(self.sites.of_row, self.weights * self._y), np.float64)
 
     @cached_property
-    def line(self) -> Line:
-        """For one column."""
-        return Line(self.sites.points.ravel().take(self.sites.of_row), self._y, self.weights)
+    def in_line(self) -> Floats:
+        return line_table(self.sites.line, self.weights[self.sites.order], self._y[self.sites.order])
 
     @cached_property
     def in_blocks(self) -> Floats:
-        return load_blocks(self.sites.blocks, self.masses, self.totals)
+        return weigh_blocks(self.sites.blocks, self.masses, self.totals)
 
     @cached_property
-    def squared(self) -> "Load":
-        return Load(self.sites, self.weights**2, self.weights)
+    def squared(self) -> "WeightedSites":
+        return WeightedSites(self.sites, self.weights**2, self.weights)

@@ -6,11 +6,11 @@ import numpy as np
 
 from nearkin.runtime.errors import InputError
 
-_REAL = (float, Real)  # the plain type is far quicker to test for
+_ROUNDING = 1e-7  # so that 0.29 of 100 rows is 29
 
 
 def checked_bandwidth(bandwidth: object) -> float:
-    if isinstance(bandwidth, bool) or not isinstance(bandwidth, _REAL) or not 0 < float(bandwidth) < np.inf:
+    if isinstance(bandwidth, bool) or not isinstance(bandwidth, Real) or not 0 < float(bandwidth) < np.inf:
         raise InputError(f"The bandwidth must be a number above 0, in the inputs' unit, not {bandwidth!r}.")
     return float(bandwidth)
 
@@ -21,11 +21,11 @@ def rows_in_span(span: object, rows: int) -> int:
     >>> rows_in_span(1 / 3, 30), rows_in_span(0.29, 100)
     (10, 29)
     """
-    if isinstance(span, bool) or not isinstance(span, _REAL) or not 0 < float(span) <= 1:
+    if isinstance(span, bool) or not isinstance(span, Real) or not 0 < float(span) <= 1:
         raise InputError(
             f"The span is a share of the rows, so it must be above 0 and at most 1, not {span!r}."
         )
-    return min(rows, max(2, int(float(span) * rows + 1e-7)))
+    return min(rows, max(2, int(float(span) * rows + _ROUNDING)))
 
 
 def growing(first: int, last: int) -> list[int]:

@@ -26,6 +26,7 @@ _triangular, _epanechnikov, _tricube = (
 _INSIDE, _ON_EDGE = (1 - TIE) ** 2, (1 + TIE) ** 2
 _TAIL = 100.0  # a Gaussian weight below exp(-_TAIL / 2) of the nearest site's is lost in rounding
 _SMOOTH = 6.0  # up to this distance times width, a Gaussian is a polynomial of degree 31 to within rounding
+_LEAST_RADIUS = 1e-308  # keeps its inverse finite
 _BOXED_COLUMNS = 12  # testing more sides of a box costs more than it saves
 _BATCH = 12 * BLOCK  # sites gathered before they are weighed and summed
 _SQUARES, _WEIGHTS, _OUTCOMES, _SCRATCH, _TERMS = range(5)  # rows of the buffer
@@ -48,7 +49,7 @@ class Windows(NamedTuple):
 
 
 def window_moments(
-    blocks: Blocks, loads: Floats, windows: Windows, kernel: str, units: Floats, terms: int, power: int = 1
+    blocks: Blocks, amounts: Floats, windows: Windows, kernel: str, units: Floats, terms: int, power: int = 1
 ) -> Floats:
     """The (queries, terms, terms + 1) sums of weight * z * [z, outcome], with weight = kernel ** power.
 
@@ -57,14 +58,14 @@ def window_moments(
     moments = np.zeros((len(windows.queries), terms, terms + 1))
     buffer = aligned_zeros((_TERMS + terms, _BATCH + 3 * BLOCK), np.float64)
     buffer[_TERMS] = 1
-    _sum_windows(blocks, loads, windows, _NAMES.index(kernel), power, 1 / units, buffer, moments)
+    _sum_windows(blocks, amounts, windows, _NAMES.index(kernel), power, 1 / units, buffer, moments)
     return moments
 
 
 @lean_kernel
 def _sum_windows(
     blocks: Blocks,
-    loads: Floats,
+    amounts: Floats,
     windows: Windows,
     kernel: int,
     power: int,
@@ -75,7 +76,7 @@ def _sum_windows(
     leaves, columns = len(blocks.lower) // 2, len(scales)
     for q in range(len(moments)):
         query, origin, edge = windows.queries[q], windows.origins[q], windows.edges[q]
-        zoom = 1 / max(windows.radii[q], 1e-308)
+        zoom = 1 / max(windows.radii[q], _LEAST_RADIUS)
         nearest, limit = 0.0, _ON_EDGE
         if np.isnan(edge):
             for j in range(columns):
@@ -96,8 +97,8 @@ def _sum_windows(
                         node *= 2
                         continue
                 _measure(blocks.coordinates[node], columns, anchor, query, zoom, buffer[_SQUARES, size:])
-                _copy(loads[0, node], buffer[_WEIGHTS, size:], 0.0, 1.0)
-                _copy(loads[1, node], buffer[_OUTCOMES, size:], 0.0, 1.0)
+                _copy(amounts[0, node], buffer[_WEIGHTS, size:], 0.0, 1.0)
+                _copy(amounts[1, node], buffer[_OUTCOMES, size:], 0.0, 1.0)
                 for j in range(min(columns, moments.shape[1] - 1)):
                     term = buffer[_TERMS + 1 + j, size:]
                     _copy(blocks.coordinates[node, j], term, anchor - origin[j], scales[j])
@@ -152,7 +153,7 @@ def _weigh(buffer: Floats, size: int, kernel: int, power: int, nearest: float, e
 def _add_products(buffer: Floats, size: int, columns: int, moments: Floats) -> None:
     terms, z = len(moments), buffer[_TERMS:]
     term = 1 + columns
-    for a in range(1, 1 + columns * (term < terms)):
+    for a in range(1, 1 + columns * (term < terms)):  # a parabola's terms are products of a line's
         for b in range(a, 1 + columns):
             _multiply(z[a], z[b], z[term], size)
             term += 1
@@ -178,7 +179,7 @@ def _measure(
 def _bell(squares: Memory, nearest: Value, closeness: Memory, size: Value) -> None:
     """exp((nearest - square) / 2) to about 1e-13: a short series for its 128th root, squared seven times."""
     with loop(size, BLOCK) as i:
-        # A branch's points can be this much nearer than any site. More than that is rounding.
+        # A branch's Chebyshev points can be nearer than the nearest site, but by no more than this.
         square = ((squares + i).load(BLOCK) - nearest).max(-2 * _SMOOTH)
         x = square * (-0.5 / 128)
         pairs = [x * (1 / factorial(n + 1)) + 1 / factorial(n) for n in range(0, 12, 2)]
