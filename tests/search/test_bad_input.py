@@ -7,6 +7,17 @@ from nearkin import Index, InputError
 X = np.arange(6.0).reshape(3, 2)
 
 
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
+@pytest.mark.parametrize("row", [0, 50_000, 100_000])
+def test_one_bad_value_is_found(value, word, row):
+    rows = np.full((100_001, 2), 1e308)
+    assert len(Index(rows)) == len(rows)
+    rows[row, 1] = value
+    for metric in ["euclidean"] if word == "NaN" else ["euclidean", "nan_euclidean"]:
+        with pytest.raises(InputError, match=f"{word} at row {row}, column 1"):
+            Index(rows, metric)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

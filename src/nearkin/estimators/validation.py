@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nearkin.numerics.finite import all_finite
 from nearkin.runtime.arrays import Floats
-
-_FLOAT = np.dtype(np.float64)
 
 
 def is_plain(X: Any, ndim: int = 2) -> bool:
@@ -17,7 +14,9 @@ def is_plain(X: Any, ndim: int = 2) -> bool:
 
 
 def _is_clean(X: Any, ndim: int = 2, allow_nan: bool = False) -> bool:
-    return is_plain(X, ndim) and X.dtype is _FLOAT and all_finite(X, allow_nan)
+    if not is_plain(X, ndim) or X.dtype != np.float64:
+        return False
+    return not np.isinf(X).any() if allow_nan else bool(np.isfinite(X).all())
 
 
 def _validated(estimator: Any, X: Any, allow_nan: bool, **checks: Any) -> Floats:

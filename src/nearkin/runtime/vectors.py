@@ -6,6 +6,7 @@ No instruction is called by name: LLVM fits each vector to the registers of the 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -18,6 +19,19 @@ INT16, INT32, INT64, FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.
 
 CPU_FEATURES: str = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 HAS_AVX512 = "+avx512bw" in CPU_FEATURES
+
+
+def _operator(for_floats: Any, for_integers: str, *sign: str) -> Callable[["Value", "Operand"], "Value"]:
+    """A method that emits one of two LLVM instructions, by the type of its operands."""
+
+    def apply(self: "Value", other: "Operand") -> "Value":
+        emit = getattr(self.builder, for_floats if self.element == FLOAT else for_integers)
+        return self._made(emit(*sign, *self._paired(other)))
+
+    return apply
+
+
+_comparison = partial(_operator, "fcmp_ordered", "icmp_signed")
 
 
 class Value:
@@ -40,49 +54,12 @@ class Value:
         lanes = max(self.lanes, other.lanes)
         return self.spread(lanes).raw, other.spread(lanes).raw
 
-    def _apply(self, for_floats: str, for_integers: str, other: "Operand") -> "Value":
-        emit = getattr(self.builder, for_floats if self.element == FLOAT else for_integers)
-        return self._made(emit(*self._paired(other)))
-
-    def _compare(self, sign: str, other: "Operand") -> "Value":
-        emit = self.builder.fcmp_ordered if self.element == FLOAT else self.builder.icmp_signed
-        return self._made(emit(sign, *self._paired(other)))
-
-    def __add__(self, other: "Operand") -> "Value":
-        return self._apply("fadd", "add", other)
-
-    def __sub__(self, other: "Operand") -> "Value":
-        return self._apply("fsub", "sub", other)
-
-    def __mul__(self, other: "Operand") -> "Value":
-        return self._apply("fmul", "mul", other)
-
-    def __truediv__(self, other: "Operand") -> "Value":
-        return self._apply("fdiv", "sdiv", other)
-
-    def __and__(self, other: "Operand") -> "Value":
-        return self._made(self.builder.and_(*self._paired(other)))
-
-    def __or__(self, other: "Operand") -> "Value":
-        return self._made(self.builder.or_(*self._paired(other)))
-
-    def __lshift__(self, other: "Operand") -> "Value":
-        return self._made(self.builder.shl(*self._paired(other)))
-
-    def __rshift__(self, other: "Operand") -> "Value":
-        return self._made(self.builder.ashr(*self._paired(other)))
-
-    def __lt__(self, other: "Operand") -> "Value":
-        return self._compare("<", other)
-
-    def __le__(self, other: "Operand") -> "Value":
-        return self._compare("<=", other)
-
-    def __gt__(self, other: "Operand") -> "Value":
-        return self._compare(">", other)
-
-    def __ge__(self, other: "Operand") -> "Value":
-        return self._compare(">=", other)
+    __add__, __sub__ = _operator("fadd", "add"), _operator("fsub", "sub")
+    __mul__, __truediv__ = _operator("fmul", "mul"), _operator("fdiv", "sdiv")
+    __and__, __or__ = _operator(None, "and_"), _operator(None, "or_")
+    __lshift__, __rshift__ = _operator(None, "shl"), _operator(None, "ashr")
+    __lt__, __le__ = _comparison("<"), _comparison("<=")
+    __gt__, __ge__ = _comparison(">"), _comparison(">=")
 
     def __abs__(self) -> "Value":
         return self.call("fabs")
@@ -171,7 +148,7 @@ class Memory:
         pointer = self._as(ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
         function = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
-        self._builder.call(function, [pointer, INT32(0), INT32(3), INT32(1)])
+        self._builder.call(function, [pointer, INT32(0), INT32(3), INT32(1)])  # to read, to keep near, data
 
     def store(self, value: Value) -> None:
         self._builder.store(value.raw, self._as(value.raw.type), align=1)

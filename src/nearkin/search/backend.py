@@ -30,9 +30,6 @@ class Wanted(NamedTuple):
     form: int = int(Form.NORM)
     enough: int = 1 << 62  # a backend may end a tie once the list has this many sites
 
-    def in_form(self, form: Form) -> "Wanted":
-        return self if form == self.form else self._replace(form=int(form))
-
 
 class Found(NamedTuple):
     """Query `q` owns entries `starts[q]:starts[q + 1]`, ordered by (distance, site)."""

@@ -39,11 +39,10 @@ def collect(
     Those tend to be copies of each other, such as rows of zeros: given `queries`, one copy answers for all.
     """
     total, k = len(order), wanted.k
-    lengths, sites, distances = np.empty(total, np.int64), np.empty(total * k, np.int64), np.empty(total * k)
-    lengths.fill(-1)
+    lengths, sites, distances = np.full(total, -1), np.empty(total * k, np.int64), np.empty(total * k)
     room = min(most, 4 * k + 256 if k else 2048)
     spills: list[tuple[Ints, Ints, Floats]] = []
-    twins: list[tuple[int, int]] = []
+    twins: list[list[int]] = []  # [copy, original]
 
     def answer_chunk(start: int, stop: int) -> int:
         asked, tally = order[start:stop], np.zeros(2, np.int64)
@@ -64,7 +63,10 @@ def collect(
             break
         order, room = order[lengths[order] < 0], min(most, room * _GROWTH)
         if k and queries is not None and not twins:
-            order, twins = _without_copies(order, queries, n_jobs)
+            copies = find_copies(queries[order], n_jobs)
+            originals = order[copies.leading_rows(copies.site_of_row)]
+            twins = np.column_stack([order, originals])[order != originals].tolist()
+            order = order[order == originals]
     for copy, original in twins:
         lengths[copy] = lengths[original]
     if spills:
@@ -77,14 +79,6 @@ def collect(
         target, source = (slice(*found.starts[query : query + 2]) for query in (copy, original))
         found.sites[target], found.distances[target] = found.sites[source], found.distances[source]
     return found
-
-
-def _without_copies(order: Ints, queries: Floats, n_jobs: int | None) -> tuple[Ints, list[tuple[int, int]]]:
-    """The distinct queries in `order`, and (copy, original) for each of the others."""
-    copies = find_copies(queries[order], n_jobs)
-    kept = order[copies.leading_rows()]
-    pairs = zip(order.tolist(), kept[copies.site_of_row].tolist(), strict=True)
-    return kept, [(query, original) for query, original in pairs if query != original]
 
 
 def _with_spills(

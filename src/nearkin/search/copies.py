@@ -8,8 +8,9 @@ from nearkin.numerics.hashing import Hashes, row_hashes
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
 
-_HALF = np.uint64(32)
-_FEW_COLUMNS = 4
+_HALF, _LOW_HALF = np.uint64(32), 0xFFFFFFFF  # of a 64-bit slot
+_FEW_COLUMNS, _MANY_COLUMNS = 4, 32  # a wide table's first few columns often show that all its rows differ
+_CHUNK_CELLS = 1 << 15  # stays in the cache
 _WORTH_FREEING = 0.75  # with a smaller share of distinct rows, they move to an array of their own size
 
 
@@ -45,8 +46,8 @@ def _number_sites(points: Floats, columns: int, hashes: Hashes, slots: Ints, sit
         mark = np.int64(hashes[row] >> _HALF)
         slot = mark & (len(slots) - 1)
         while slots[slot]:
-            first = (slots[slot] & 0xFFFFFFFF) - 1
-            same = (slots[slot] >> 32) & 0xFFFFFFFF == mark
+            first = (slots[slot] & _LOW_HALF) - 1
+            same = (slots[slot] >> 32) & _LOW_HALF == mark
             for column in range(columns * same):
                 same &= points[row, column] == points[first, column]
             if same:
@@ -61,7 +62,7 @@ def _number_sites(points: Floats, columns: int, hashes: Hashes, slots: Ints, sit
 
 
 @lean_kernel
-def _deal(labels: Ints, starts: Ints, members: Ints) -> None:
+def _counting_sort(labels: Ints, starts: Ints, members: Ints) -> None:
     for label in labels:
         starts[label + 2] += 1
     for label in range(2, len(starts)):
@@ -74,7 +75,7 @@ def _deal(labels: Ints, starts: Ints, members: Ints) -> None:
 def grouped(labels: Ints, groups: int) -> tuple[Ints, Ints]:
     """(starts, members): `members[starts[g]:starts[g + 1]]` are the positions labelled g, in order."""
     starts, members = np.zeros(groups + 2, np.int64), np.empty(len(labels), np.int64)
-    _deal(labels, starts, members)
+    _counting_sort(labels, starts, members)
     return starts[:-1], members
 
 
@@ -85,8 +86,8 @@ def no_copies(rows: int) -> Copies:
 
 def find_copies(points: Floats, n_jobs: int | None = None) -> Copies:
     rows, columns = points.shape
-    if columns >= 8 * _FEW_COLUMNS and _sites_by(points, _FEW_COLUMNS, n_jobs)[0] == rows:
-        return no_copies(rows)  # no two rows even begin alike
+    if columns >= _MANY_COLUMNS and _sites_by(points, _FEW_COLUMNS, n_jobs)[0] == rows:
+        return no_copies(rows)
     sites, site_of_row = _sites_by(points, columns, n_jobs)
     return no_copies(rows) if sites == rows else Copies(site_of_row, *grouped(site_of_row, sites))
 
@@ -119,13 +120,7 @@ def distinct(rows: Any, copies: Copies) -> Any:
     firsts = copies.leading_rows()
     if not isinstance(rows, np.ndarray) or len(firsts) < _WORTH_FREEING * len(rows):
         return rows[firsts]
-    _close_up(rows, firsts)
-    return rows[: len(firsts)]
-
-
-@lean_kernel
-def _close_up(rows: Floats, kept: Ints) -> None:
-    for place in range(len(kept)):
-        source, target = rows[kept[place]], rows[place]
-        for column in range(len(source) * (kept[place] != place)):
-            target[column] = source[column]
+    kept, size = rows[: len(firsts)], 1 + _CHUNK_CELLS // rows.shape[1]
+    for start in range(0, len(kept), size):  # rows only move up, so none is overwritten before it is read
+        kept[start : start + size] = rows.take(firsts[start : start + size], axis=0)
+    return kept

@@ -12,13 +12,13 @@ from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Found, Sink, Wanted
 from nearkin.search.collecting import collect
 from nearkin.search.norms import FAN, PANEL, Norm, fill_panel, least_totals
-from nearkin.search.ranking import admit, first_bound, settle, widened
+from nearkin.search.ranking import first_bound, measure, narrow, settle, widened
 from nearkin.search.shortlist import reached_by
 
 PASS = 12
 """Bringing the rows in from memory costs about as much as this many queries."""
 
-_CHUNK_PRODUCTS = 6_000_000
+_CHUNK_PRODUCTS = 6_000_000  # enough to be worth a thread
 _LANES = np.arange(PANEL)
 
 
@@ -52,7 +52,8 @@ def _answer(
                     sites[count + added] = site
                     added += 1
             if count + added > sink.room or number == panels - 1:
-                count, bound = admit(norm, points, queries[query], wanted.k, count, added, bound, sink)
+                measure(norm, points, queries[query], sites[count:], added, sink.keys[0, count:])
+                count, bound = narrow(norm, wanted.k, count + added, bound, sink)
                 added = 0
                 if count > sink.room:
                     break

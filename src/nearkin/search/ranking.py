@@ -1,5 +1,6 @@
 """The one float64 step that decides every answer. Backends only nominate candidates to it."""
 
+from functools import partial
 from math import asin, inf, pi, sin, sqrt
 
 import numpy as np
@@ -17,6 +18,8 @@ SAFETY = 1 + 2 * TIE
 """Widens a distance past the tie rule, and past the rounding of a sum over millions of columns."""
 
 _NORM, _SQUARE, _HALF_SQUARE, _ARC, _SHARE = map(int, Form)
+_CHUNK_CELLS = 1_000_000  # about a millisecond's work
+_RESCALING = 2.0**600  # brings any square that left the range back into it
 
 
 @step
@@ -59,15 +62,6 @@ def measure(norm: Norm, points: Floats, query: Floats, sites: Ints, count: int, 
 
 
 @step
-def admit(
-    norm: Norm, points: Floats, query: Floats, k: int, count: int, added: int, bound: float, sink: Sink
-) -> tuple[int, float]:
-    """Measure the `added` sites that follow the first `count` of the working list, and `narrow` it."""
-    measure(norm, points, query, sink.sites[0, count:], added, sink.keys[0, count:])
-    return narrow(norm, k, count + added, bound, sink)
-
-
-@step
 def _rescaled_norm(norm: Norm, point: Floats, query: Floats) -> float:
     """The distance where the plain total underflows or overflows."""
     widest = 0.0
@@ -76,7 +70,7 @@ def _rescaled_norm(norm: Norm, point: Floats, query: Floats) -> float:
     if widest == 0.0 or widest == inf:
         return widest
     # A power of two changes no rounding, so Euclidean ties stay ties.
-    unit = widest if norm.power != 2.0 else 2.0**600 if widest > 1.0 else 2.0**-600
+    unit = widest if norm.power != 2.0 else _RESCALING if widest > 1.0 else 1 / _RESCALING
     total = 0.0
     for column in range(len(query)):
         total = add_gap(norm, total, (point[column] - query[column]) / unit)
@@ -127,45 +121,25 @@ def settle(
 
 @lean_kernel
 def _rank(
-    norm: Norm,
-    points: Floats,
-    queries: Floats,
-    spans: Ints,
-    nominees: Ints,
-    wanted: Wanted,
-    asked: Ints,
-    sink: Sink,
+    norm: Norm, points: Floats, queries: Floats, lists: Found, wanted: Wanted, asked: Ints, sink: Sink
 ) -> None:
-    sites = sink.sites[0]
     for query in asked:
-        bound = first_bound(norm, wanted, query, points.shape[1])
-        count, start, stop = 0, spans[query, 0], spans[query, 1]
-        while start < stop and count < sink.room:
-            added = min(stop - start, sink.room - count)
-            for entry in range(added):
-                sites[count + entry] = nominees[start + entry]
-            count, bound = admit(norm, points, queries[query], wanted.k, count, added, bound, sink)
-            start += added
-        if start == stop:
+        nominees = lists.sites[lists.starts[query] : lists.starts[query + 1]]
+        count = len(nominees)
+        if count <= sink.room:
+            for entry in range(count):
+                sink.sites[0, entry] = nominees[entry]
+            measure(norm, points, queries[query], nominees, count, sink.keys[0])
             settle(norm, points, queries[query], wanted, query, count, sink)
 
 
 def rank(
-    norm: Norm,
-    points: Floats,
-    queries: Floats,
-    spans: Ints,
-    nominees: Ints,
-    wanted: Wanted,
-    n_jobs: int | None,
+    norm: Norm, points: Floats, queries: Floats, lists: Found, wanted: Wanted, n_jobs: int | None
 ) -> Found:
-    """The answer, given that all of query q's is among `nominees[spans[q, 0]:spans[q, 1]]`."""
-    most = int(np.max(spans[:, 1] - spans[:, 0], initial=1))
-    return collect(
-        lambda asked, sink: _rank(norm, points, queries, spans, nominees, wanted, asked, sink),
-        np.arange(len(queries)),
-        wanted,
-        most,
-        1 + 1_000_000 // (most * points.shape[1]),
-        n_jobs,
+    """The answer, given short `lists` that hold all of it. Their distances are measured again."""
+    most = int(np.diff(lists.starts).max(initial=1))
+    answer, chunk = (
+        partial(_rank, norm, points, queries, lists, wanted),
+        1 + _CHUNK_CELLS // (most * points.shape[1]),
     )
+    return collect(answer, np.arange(len(queries)), wanted, most, chunk, n_jobs)

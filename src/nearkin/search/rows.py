@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.numerics.finite import all_finite, copy_finite
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.threads import map_chunks
 
-_CHUNK_CELLS = 1 << 18
+_CHUNK_CELLS = 1 << 16  # a copied chunk is still in the cache when it is checked
+_CENTRE_SAMPLE = 128  # rows: any value near the middle will do
 
 
 class HandedOver(NamedTuple):
@@ -46,7 +46,7 @@ def like(given: Any, values: Any) -> Any:
 
 def centre_of(rows: Floats) -> Floats:
     """A stored value near each column's middle: taking it off first keeps large offsets from rounding."""
-    sample = rows[:: 1 + len(rows) // 128]
+    sample = rows[:: 1 + len(rows) // _CENTRE_SAMPLE]
     centre: Floats = np.sort(sample, axis=0)[len(sample) // 2]
     return centre
 
@@ -94,19 +94,14 @@ def dense_rows(
         rows, copy = rows.rows, False
     given = rows if type(rows) is np.ndarray and rows.dtype.kind in "biuf" else _as_numbers(rows, name)
     check_shape(given.shape, name, columns)
-    ready = given.dtype == np.float64 and given.flags.carray
-    array = given if ready and not copy else np.empty(given.shape)
+    array = np.empty(given.shape) if copy or given.dtype != np.float64 or not given.flags.carray else given
 
     def take_in(start: int, stop: int) -> None:
         part = array[start:stop]
-        if not ready:
+        if array is not given:
             part[:] = given[start:stop]
-        if ready and copy:
-            usable = copy_finite(given[start:stop].ravel(), part.ravel(), allow_nan)
-        else:
-            usable = all_finite(part, allow_nan)
-        if not usable:
-            row, column = np.argwhere(np.isinf(part) if allow_nan else ~np.isfinite(part))[0]
+        if not (usable := ~np.isinf(part) if allow_nan else np.isfinite(part)).all():
+            row, column = np.argwhere(~usable)[0]
             raise not_finite(name, part[row, column], start + row, column)
 
     map_chunks(take_in, len(array), 1 + _CHUNK_CELLS // array.shape[1], n_jobs)

@@ -114,10 +114,8 @@ class Card:
                 pairs = pairs.first(k, count)
             return Found(pairs.starts(count), pairs.sites, pairs.distances)
         # What is left of the ranking rule (radii, other forms, rescaled sums) the CPU applies to these few.
-        starts = on_host(pairs.starts(count))
-        spans = np.column_stack([starts[:-1], starts[1:]])
-        nominees = on_host(pairs.sites)
-        return rank(EUCLIDEAN, self.host_points, on_host(queries), spans, nominees, wanted, n_jobs)
+        lists = Found(*map(on_host, (pairs.starts(count), pairs.sites, pairs.distances)))
+        return rank(EUCLIDEAN, self.host_points, on_host(queries), lists, wanted, n_jobs)
 
     def _shortlist(self, request: Request) -> Pairs:
         parts: list[Pairs] = []

@@ -75,4 +75,4 @@ class GpuStore(DenseStore):
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
         if self._card is None:
             self._card = Card(self.points, device_for(None))
-        return self._card.search(queries, wanted.in_form(self._metric.form), n_jobs)
+        return self._card.search(queries, wanted._replace(form=int(self._metric.form)), n_jobs)

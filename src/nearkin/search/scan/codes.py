@@ -37,16 +37,7 @@ from nearkin.search.boxes import aligned_zeros, corners, first_bits, look_ahead
 from nearkin.search.norms import Norm
 from nearkin.search.scan.cells import Cells, Splits, over_cells
 from nearkin.search.scan.lists import Lists, tighten
-from nearkin.search.scan.tile import (
-    HEAD,
-    KEPT,
-    QUERIES,
-    ROWS,
-    crossed,
-    run_tiles,
-    suited_queries,
-    suited_rows,
-)
+from nearkin.search.scan.tile import HEAD, KEPT, QUERIES, ROWS, crossed, run_tiles, suited_rows
 
 Words = NDArray[np.int32]
 Halves = NDArray[np.int16]
@@ -185,12 +176,12 @@ def _set_limit(codes: Codes, coded: Coded, lists: Lists, slot: int) -> None:
 
 @step
 def _list_rows(
-    codes: Codes, coded: Coded, lists: Lists, slot: int, scores: Words, first: int, real: int
+    codes: Codes, coded: Coded, lists: Lists, slot: int, scores: Words, first: int, lanes: int
 ) -> None:
-    """Add the rows of one panel that reach the slot's limit."""
+    """Add the rows in these lanes of one panel, with their bounds."""
     terms, lows, highs, sites = coded.terms[slot], lists.lows[slot], lists.highs[slot], lists.sites[slot]
     base, doubt, factor, unit, blur = terms[0], terms[1], terms[2], 1 / terms[3], 2 * codes.error
-    count, lanes = unsigned(lists.counts[slot]), suited_rows(scores, coded.words[slot, 0]) & real
+    count = unsigned(lists.counts[slot])
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -231,14 +222,12 @@ def screen_codes(
                 )
                 for tile in range(tiles):
                     row = coded.kept[tile] * ROWS
-                    members = suited_queries(coded.scores[tile], words, slots, coded.words)
-                    while members:
-                        member = lowest_bit(members)
-                        members &= members - 1
-                        slot = unsigned(slots[member])
-                        _list_rows(
-                            codes, coded, lists, slot, coded.scores[tile, member], row, first_bits(end - row)
-                        )
-                        if lists.counts[slot] >= lists.due[slot]:
-                            tighten(norm, lists, slots[member])
-                            _set_limit(codes, coded, lists, slots[member])
+                    real = first_bits(end - row)
+                    for member in range(QUERIES):
+                        slot, scores = slots[member], coded.scores[tile, member]
+                        lanes = suited_rows(scores, coded.words[unsigned(slot), 0])
+                        if lanes:
+                            _list_rows(codes, coded, lists, unsigned(slot), scores, row, lanes & real)
+                            if lists.counts[slot] >= lists.due[slot]:
+                                tighten(norm, lists, slot)
+                                _set_limit(codes, coded, lists, slot)

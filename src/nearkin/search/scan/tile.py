@@ -35,7 +35,7 @@ HEAD = 2
 KEPT = 4
 """Promising tiles that are set aside before anyone looks at them, which spares mispredicted branches."""
 
-_FOLDED = HAS_AVX512 and "+sse4a" in CPU_FEATURES  # AMD's mark
+_FOLDED = HAS_AVX512 and "+sse4a" in CPU_FEATURES  # only AMD's CPUs have sse4a
 # As many sums as the CPU's registers hold.
 QUERIES, _LANES = (8, 16) if HAS_AVX512 else (4, 8)
 _VECTORS = 2
@@ -86,10 +86,6 @@ def _scores(panel: Memory, words: Value, queries: list[Memory]) -> list[list[Var
     return sums
 
 
-def _queries_in(slots: Memory, queries: Memory, words: Value) -> list[Memory]:
-    return [queries + (slots + member).load() * (words + HEAD) for member in range(QUERIES)]
-
-
 @primitive(types.UniTuple(types.int64, 2))
 def run_tiles(
     panels: Memory,
@@ -104,7 +100,7 @@ def run_tiles(
 
     Returns the next panel and the count of such tiles; their scores and panel numbers are written.
     """
-    queries = _queries_in(slots, coded, words)
+    queries = [coded + (slots + member).load() * (words + HEAD) for member in range(QUERIES)]
     any_shift = reduce(Value.__or__, [(query + 1).load() for query in queries]) > 0
     number, count = Variable(span[0]), Variable(words.constant(0))
     with until(lambda: (number.value >= span[1]) | (count.value >= KEPT), words):
@@ -126,17 +122,6 @@ def run_tiles(
 
 
 @primitive(types.int64)
-def suited_queries(scores: Memory, words: Value, slots: Memory, coded: Memory) -> Value:
-    """A bit for each query of a tile whose limit some score reaches."""
-    queries = enumerate(_queries_in(slots, coded, words))
-    rows = [
-        (reduce(Value.max, _line(scores + member * ROWS)) >= query.load()).bits() for member, query in queries
-    ]
-    return reduce(
-        Value.__or__, [(bits > 0).convert("zext", INT64) << member for member, bits in enumerate(rows)]
-    )
-
-
-@primitive(types.int64)
 def suited_rows(scores: Memory, limit: Value) -> Value:
+    """A bit for each row of a panel whose score reaches the limit."""
     return (scores.load(ROWS) >= limit).bits()

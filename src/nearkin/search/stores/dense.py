@@ -49,7 +49,7 @@ class DenseStore:
             backend = self._backends.best_for(len(queries), wanted, n_jobs)
         else:
             backend = self._backends.named(self._backend, n_jobs)
-        return backend.search(queries, wanted.in_form(self._metric.form), n_jobs)
+        return backend.search(queries, wanted._replace(form=int(self._metric.form)), n_jobs)
 
     def _mapped(self, rows: Floats, name: str, n_jobs: int | None) -> Floats:
         if (mapped := self._metric.mapped) is None:

@@ -180,7 +180,7 @@ class SparseStore:
         terms = self._most_filled + int(np.diff(lines.starts).max(initial=0))
         # A term is at most 2 ** power times the rows' own, and a largest gap is no sum at all.
         doubt = inf if isinstance(norm, Chebyshev) else (terms + 8) * 2.0 ** (min(norm.power, 1000) - 50)
-        stored, wanted = self._stored._replace(doubt=doubt), wanted.in_form(self._metric.form)
+        stored, wanted = self._stored._replace(doubt=doubt), wanted._replace(form=int(self._metric.form))
 
         def answer(asked: Ints, sink: Sink) -> None:
             _answer(norm, stored, lines, wanted, asked, np.zeros((3, max(sites, terms) + MARGIN)), sink)
