@@ -70,9 +70,9 @@ def run():
 
 
 def batch_cost(index, queries, seconds):
-    from nearkin.cluster.shard import Batch, Shard
+    from nearkin.cluster.shard import QueryBatch, Shard
 
-    batch = Batch(queries, K, np.empty(0), False)
+    batch = QueryBatch(queries, K, np.empty(0), False)
     answer = index.client.submit(Shard.search, index._shards[0], batch, 0).result()
     sent, returned = (len(pickle.dumps(message)) / 1e6 for message in (batch, answer))
     detail = f"{sent:.2f} MB to each worker, {returned:.2f} MB from each shard"

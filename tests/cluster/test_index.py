@@ -38,8 +38,8 @@ def test_answers_match_the_oracle(client, rng, shape):
 
 
 def test_many_shards_and_batches(client, rng, monkeypatch):
-    monkeypatch.setattr("nearkin.cluster.index._FAN_IN", 3)
-    monkeypatch.setattr("nearkin.cluster.index._MOST_QUERIES", 20)
+    monkeypatch.setattr("nearkin.cluster.sharded_index._FAN_IN", 3)
+    monkeypatch.setattr("nearkin.cluster.sharded_index._MOST_QUERIES", 20)
     X, Q = rows_and_queries("grid", rng, 100, 3)
     index, whole = ShardedIndex(da.from_array(X, 10), client, "manhattan"), Index(X, "manhattan")
     assert_same(index.nearest(Q, 25), whole.nearest(Q, 25))
@@ -134,7 +134,7 @@ def test_bad_requests(client):
 
 
 def test_killing_a_worker_in_mid_query_changes_nothing(client, rng, monkeypatch):
-    monkeypatch.setattr("nearkin.cluster.index._MOST_QUERIES", 4)
+    monkeypatch.setattr("nearkin.cluster.sharded_index._MOST_QUERIES", 4)
     X, Q = rows_and_queries("rounded", rng, 600, 3)
     index = ShardedIndex(da.from_array(X, 150), client)
     holder = client.who_has(index._shards[:1])[index._shards[0].key][0]

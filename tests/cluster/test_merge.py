@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 pytest.importorskip("distributed")
-from nearkin.cluster.merge import Lists, merge
+from nearkin.cluster.merge import RowLists, merge
 
 DISTANCES = st.sampled_from([0.0, 1.0, 1 + 6e-10, 1 + 12e-10, 2.0, np.inf])
 SHARDS = st.lists(st.lists(st.tuples(DISTANCES, st.integers(1, 3)), max_size=5), min_size=2, max_size=5)
@@ -13,7 +13,7 @@ SHARDS = st.lists(st.lists(st.tuples(DISTANCES, st.integers(1, 3)), max_size=5),
 def as_lists(entries):
     """Two queries: one with no entries, and one with these (distance, row, count)."""
     distances, rows, counts = np.array(sorted(entries)).reshape(-1, 3).T
-    return Lists(np.array([0, 0, len(rows)]), rows.astype(int), distances.copy(), counts.astype(int))
+    return RowLists(np.array([0, 0, len(rows)]), rows.astype(int), distances.copy(), counts.astype(int))
 
 
 @given(SHARDS, st.integers(0, 9), st.booleans())

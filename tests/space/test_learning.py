@@ -6,7 +6,7 @@ from nearkin.space.learned import learner as learner_module
 from nearkin.space.learned import learning
 from nearkin.space.learned.descent import Side, soft_neighbours
 from nearkin.space.learned.learner import Examples, Learner
-from nearkin.space.learned.shapes import Layout, fit_curves
+from nearkin.space.learned.shapes import ShapeLayout, fit_curves
 from tests.space.building import Column, columns_of, fitted, importance, training_rows
 
 
@@ -31,7 +31,7 @@ def test_the_gradient_is_the_slope_of_the_loss(rng, monkeypatch):
     monkeypatch.setattr(learner_module, "_JITTER", 0)
     features = np.c_[rng.normal(size=60), rng.integers(3, size=60)]
     knots, curve = fit_curves(features[:, 0], 8)
-    layout, rows = Layout(np.arange(2), knots[None], np.array([3])), np.arange(60)
+    layout, rows = ShapeLayout(np.arange(2), knots[None], np.array([3])), np.arange(60)
     y = np.sin(features.sum(axis=1)).astype(np.float32)
     examples = Examples(layout.locate(features).astype(np.float32), y, rows.astype(np.int32), False)
     learner = Learner(layout, curve[None], examples, rows, 100, rng)

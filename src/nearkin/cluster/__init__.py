@@ -10,6 +10,6 @@ except ImportError as cause:
     ) from cause
 
 from nearkin.cluster.connection import connect
-from nearkin.cluster.index import ShardedIndex
+from nearkin.cluster.sharded_index import ShardedIndex
 
 __all__ = ["ShardedIndex", "connect"]

@@ -10,7 +10,7 @@ from nearkin.runtime.kernels import lean_kernel
 from nearkin.search.neighbours import TIE
 
 
-class Lists(NamedTuple):
+class RowLists(NamedTuple):
     """Query `q` owns entries `starts[q]:starts[q + 1]`, ordered by (distance, row).
 
     An entry stands for `counts` copies of a row in one shard, and `rows` is the first copy's global number.
@@ -23,7 +23,7 @@ class Lists(NamedTuple):
 
 
 @lean_kernel
-def _interleave(entries: Lists, spans: Ints, k: int, ties: bool, taken: Ints, starts: Ints) -> None:
+def _interleave(entries: RowLists, spans: Ints, k: int, ties: bool, taken: Ints, starts: Ints) -> None:
     """`spans[query, part]` is the (next, stop) of that list in `entries`."""
     total = 0
     for query in range(len(spans)):
@@ -46,22 +46,22 @@ def _interleave(entries: Lists, spans: Ints, k: int, ties: bool, taken: Ints, st
         starts[query + 1] = total
 
 
-def merge(k: int, ties: bool, *parts: Lists) -> Lists:
+def merge(k: int, ties: bool, *parts: RowLists) -> RowLists:
     """Each query's first k rows, and with `ties` all that tie with the k-th; with k=0, every row.
 
     The parts come in order of their rows. Merged lists can be merged again, so shards may meet in a tree.
     """
-    entries = Lists(*map(np.concatenate, zip(*parts, strict=True)))
+    entries = RowLists(*map(np.concatenate, zip(*parts, strict=True)))
     offsets = np.cumsum([0] + [len(part.rows) for part in parts[:-1]])
     bounds = entries.starts.reshape(len(parts), -1).T + offsets
     spans = np.ascontiguousarray(np.stack([bounds[:-1], bounds[1:]], axis=2))
     taken, starts = np.empty(len(entries.rows), np.int64), np.zeros(len(bounds), np.int64)
     _interleave(entries, spans, k, ties, taken, starts)
     taken = taken[: starts[-1]]
-    return Lists(starts, entries.rows[taken], entries.distances[taken], entries.counts[taken])
+    return RowLists(starts, entries.rows[taken], entries.distances[taken], entries.counts[taken])
 
 
-def end_to_end(batches: list[Lists]) -> Lists:
+def end_to_end(batches: list[RowLists]) -> RowLists:
     """The lists of consecutive batches of queries, as one."""
     starts, *fields = zip(*batches, strict=True)
-    return Lists(np.concatenate([[0], *map(np.diff, starts)]).cumsum(), *map(np.concatenate, fields))
+    return RowLists(np.concatenate([[0], *map(np.diff, starts)]).cumsum(), *map(np.concatenate, fields))

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.cluster.merge import Lists
+from nearkin.cluster.merge import RowLists
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
 from nearkin.search.neighbours import all_rows
 
 
-class Batch(NamedTuple):
+class QueryBatch(NamedTuple):
     """The k nearest rows to each query, or with k=0 all within `radii`.
 
     With `ties`, all that tie with the k-th are wanted too, and copies of a row are listed once.
@@ -39,19 +39,19 @@ class Shard:
         rows, columns = self.shape
         return rows * (10 * columns + 24)
 
-    def search(self, batch: Batch, first_row: int) -> Lists:
+    def search(self, batch: QueryBatch, first_row: int) -> RowLists:
         index, (queries, k, radii, ties) = self._index, batch
         k = min(k, len(index))
         if k and not ties:
             distances, rows = index.nearest(queries, k)
             starts, rows = np.arange(0, rows.size + 1, k), rows.ravel()
-            return Lists(starts, rows + first_row, distances.ravel(), np.ones_like(rows))
+            return RowLists(starts, rows + first_row, distances.ravel(), np.ones_like(rows))
         found = index.neighbours(queries, k) if k else index.neighbours_within(queries, radii)
         if ties:
             rows = index.copies.leading_rows(found.sites)
-            return Lists(found.starts, rows + first_row, found.distances, found.counts)
+            return RowLists(found.starts, rows + first_row, found.distances, found.counts)
         starts, distances, rows = all_rows(found, index.copies)
-        return Lists(starts, rows + first_row, distances, np.ones_like(rows))
+        return RowLists(starts, rows + first_row, distances, np.ones_like(rows))
 
     def copies_of(self, rows: Ints, first_row: int) -> Ints:
         """All the copies of each of these rows, one run after another."""

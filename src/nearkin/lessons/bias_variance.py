@@ -18,7 +18,7 @@ _X = ((np.arange(_ROWS) + 0.5) / _ROWS)[:, None]
 _QUERIES = np.linspace(0.004, 0.996, 331)[:, None]
 
 
-class _Smoother(NamedTuple):
+class _Method(NamedTuple):
     symbol: str
     meaning: str
     make: Callable[[int], Any]
@@ -27,9 +27,9 @@ class _Smoother(NamedTuple):
     stiff: int
 
 
-_SMOOTHERS = (
-    _Smoother("k", "Neighbours", KNeighborsRegressor, (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90), 2, 90),
-    _Smoother("h", "Bins", BinnedRegression, (1, 2, 3, 4, 6, 8, 12, 16, 24, 40, 60), 40, 2),
+_METHODS = (
+    _Method("k", "Neighbours", KNeighborsRegressor, (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90), 2, 90),
+    _Method("h", "Bins", BinnedRegression, (1, 2, 3, 4, 6, 8, 12, 16, 24, 40, 60), 40, 2),
 )
 
 
@@ -41,7 +41,7 @@ def experiment(rng: Generator) -> Lesson:
     samples = _curve(_X) + _NOISE * rng.standard_normal((_SAMPLES, _ROWS))
     figure, panels = new_figure(3, 2, size=(3.2, 3), width_ratios=(1, 1, 1.25))
     results: dict[str, float] = {}
-    for smoother, row in zip(_SMOOTHERS, (panels[:3], panels[3:]), strict=True):
+    for smoother, row in zip(_METHODS, (panels[:3], panels[3:]), strict=True):
         results |= _study(smoother, samples, row)
 
     text = (
@@ -55,7 +55,7 @@ def experiment(rng: Generator) -> Lesson:
     return Lesson(text, figure, results)
 
 
-def _study(smoother: _Smoother, samples: Floats, panels: list[Axes]) -> dict[str, float]:
+def _study(smoother: _Method, samples: Floats, panels: list[Axes]) -> dict[str, float]:
     symbol, sizes, truth = smoother.symbol, smoother.sizes, _curve(_QUERIES)
     # Both smoothers are linear in y, so the fit to the noiseless curve is the mean of all possible fits.
     fits = np.array(

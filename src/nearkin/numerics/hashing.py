@@ -9,7 +9,7 @@ from nearkin.runtime.threads import map_chunks
 
 Hashes = NDArray[np.uint64]
 
-_CHUNK_CELLS = 250_000
+_CHUNK_CELLS = 250_000  # enough to be worth a thread
 # SplitMix64's constants.
 _STRIDE, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 _30, _27, _31 = map(np.uint64, (30, 27, 31))

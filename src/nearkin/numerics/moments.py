@@ -46,7 +46,8 @@ def relative_weights(weights: Floats) -> Floats:
 
 
 def extremes(matrix: Floats, n_jobs: int | None = None) -> Extremes:
-    """
+    """Each column's range, count of missing values and rough mean, in one pass.
+
     >>> extremes(np.array([[1, np.nan], [3, 5]]))[:3]
     (array([1., 5.]), array([3., 5.]), array([0., 1.]))
     """

@@ -36,7 +36,7 @@ def numbered(keys: Ints) -> tuple[Ints, Ints, Ints]:
     >>> numbered(np.array([2, 0, 2]))
     (array([0, 2]), array([1, 0, 1]), array([1, 2]))
     """
-    if not len(keys) or keys.view(np.uint64).max() > 4 * len(keys):  # a negative key is huge too
+    if not len(keys) or keys.view(np.uint64).max() > 4 * len(keys):  # unsigned, a negative key is huge
         return np.unique(keys, return_inverse=True, return_counts=True)
     counts = np.bincount(keys)
     distinct = counts.nonzero()[0]

@@ -9,7 +9,7 @@ from nearkin.runtime.arrays import Floats, for_kernels
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.vectors import HAS_AVX512, Memory, Value, Variable, floats, loop, primitive
 
-_ROWS, _LANES = 8, 8 if HAS_AVX512 else 4
+_ROWS, _LANES = 8, 8 if HAS_AVX512 else 4  # a tile whose sums fit the CPU's registers
 
 
 def product(rows: Floats, matrix: Floats, out: Floats | None = None) -> Floats:

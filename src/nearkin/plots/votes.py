@@ -15,8 +15,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index, check_k
 from nearkin.search.neighbours import all_rows
 
-_PIXELS = 360
-_MOST_SPOKES = 40
+_PIXELS = 360  # along each side; every one is a query
+_MOST_SPOKES = 40  # more lines to the neighbours would hide them
 
 
 def decision_regions(

@@ -11,11 +11,8 @@ from nearkin.model.explanation import Explanation, Value
 from nearkin.runtime.text import printable
 from nearkin.runtime.words import counted, number, percent, shorten
 
-_WIDTH = 110
-_CELL = 18
-_GAP = 2
-_MOST_NAMED = 4
-_LEAST_SHARE = 0.05
+_WIDTH, _CELL, _GAP = 110, 18, 2  # characters: a line where there is no terminal, a cell, and between cells
+_MOST_NAMED, _LEAST_SHARE = 4, 0.05  # a sentence names only the few inputs that matter
 
 
 def explanation_text(explanation: Explanation) -> str:

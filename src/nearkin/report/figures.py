@@ -23,8 +23,7 @@ from nearkin.study.results import Calibration, Evaluation, Importance, Lift, Res
 from nearkin.train.comparison import KCurve
 
 _SIZE = (4.3, 3.3)
-_MOST_BARS = 15
-_MOST_NAMED_CURVES = 6
+_MOST_BARS, _MOST_NAMED_CURVES = 15, 6  # more would be hard to tell apart
 
 
 def figures(evaluation: Evaluation) -> dict[str, Figure]:
@@ -61,8 +60,8 @@ def _panel(x: str, y: str, size: tuple[float, float] = _SIZE) -> tuple[Figure, A
     return figure, axes
 
 
-def _share_panel(x: str, y: str, size: tuple[float, float] = _SIZE) -> tuple[Figure, Axes]:
-    figure, axes = _panel(x, y, size)
+def _share_panel(x: str, y: str) -> tuple[Figure, Axes]:
+    figure, axes = _panel(x, y)
     axes.set(xlim=(-0.01, 1.02), ylim=(-0.01, 1.02))
     as_percent(axes.xaxis, axes.yaxis)
     return figure, axes

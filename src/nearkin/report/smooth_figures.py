@@ -10,7 +10,7 @@ from nearkin.report.style import BLUE, GREY, INK, ORANGE, as_amounts, label, leg
 from nearkin.runtime.arrays import Bools, Floats
 
 _SIZE = (7.0, 4.2)
-_MOST_DOTS, _MOST_TICKS = 20_000, 2_000
+_MOST_DOTS, _MOST_TICKS = 20_000, 2_000  # more would only make the file larger
 
 
 def smooth_figure(

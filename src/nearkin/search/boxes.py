@@ -12,8 +12,8 @@ from nearkin.runtime.kernels import step
 from nearkin.runtime.vectors import Memory, Value, loop, primitive
 from nearkin.search.norms import FAN, PANEL, fill_panel
 
-_LINE = 64
-_AHEAD, _MOST_PREFETCHED = 6, 128  # rows, and columns of each
+_LINE = 64  # bytes in a cache line
+_AHEAD, _MOST_PREFETCHED = 6, 128  # rows to look ahead, and columns to fetch; the CPU fetches the rest
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
@@ -42,7 +42,7 @@ def _prefetch(row: Memory, columns: Value) -> None:
 
 @step
 def look_ahead(points: Floats, sites: Ints, entry: int) -> None:
-    """Send for a row that is due soon: a run's rows lie scattered in memory."""
+    """Start to fetch a row that is needed soon, as a run's rows lie scattered in memory."""
     _prefetch(points[sites[min(entry + _AHEAD, len(sites) - 1)]], points.shape[1])
 
 

@@ -10,13 +10,17 @@ from nearkin.search.scan.sweep import Scan
 from nearkin.search.tree.walk import Tree
 
 _BUILDING = 150  # what a backend costs to build, in direct queries
-_BUILDING_PER_COLUMN = 16  # in few columns; this also bounds the memory of a direct job
+_BUILDING_PER_COLUMN = 16  # the same in few columns; this also bounds the memory of a direct job
 _TINY_JOB = 60_000  # products, which take less time than any other backend takes to start
-_FEW_COLUMNS = 4
-_FEW_ROWS = 256
-_PROBES, _PROBE_K = 32, 11
+_FEW_COLUMNS, _FEW_ROWS = 4, 256  # up to these, the choice is made without trying a tree
+_ROWS_PER_LEAF = 20  # in a small tree, most of whose leaves a search visits
+_PROBES, _PROBE_K = 32, 11  # the stored rows that try a tree, each for itself and ten neighbours
 _SAMPLE_ROWS = 100  # for each affordable leaf: enough for a poor tree to show itself
 _LEEWAY = 1.4  # a single neighbour suits the tree this much better, and twice that in a million rows
+_SQUARABLE = 1e100  # values between this and its inverse give boxes whose totals stay in range
+# Timed costs of one scan and of one leaf. Under Euclidean distance, each column adds 1 to both.
+_SCAN_COST, _LEAF_COST, _LEAVES_PER_FLOAT_SCAN = 850, 30, 70
+_DOUBLING_ROWS = 3e6  # the scan tests the box of every cell, which doubles its cost at this size
 
 
 class Backends:
@@ -55,13 +59,14 @@ class Backends:
         """The tree's work for a query, over the scan's. The leaves it visits reveal the real dimension."""
         rows, columns = len(self._points), int(self._points.shape[1])
         size = np.abs(self._points[:: 1 + rows // 8]).max()
-        if isinstance(self._norm, Mismatches) or (size and not 1e-100 < size < 1e100):
+        if isinstance(self._norm, Mismatches) or (size and not 1 / _SQUARABLE < size < _SQUARABLE):
             return np.inf  # boxes would rule nothing out
-        # Measured: the leaves that the tree can visit in the time of the scan.
-        affordable = (850 + columns) / (30 + columns) if isinstance(self._norm, Euclidean) else 70
-        affordable *= 1 + rows / 3e6  # the scan tests the box of every cell
+        # The leaves that the tree can visit in the time of a scan.
+        in_integers = (_SCAN_COST + columns) / (_LEAF_COST + columns)
+        affordable = in_integers if isinstance(self._norm, Euclidean) else _LEAVES_PER_FLOAT_SCAN
+        affordable *= 1 + rows / _DOUBLING_ROWS
         if columns <= _FEW_COLUMNS or rows <= _FEW_ROWS:
-            return 0 if columns <= _FEW_COLUMNS else rows / 20 / affordable
+            return 0 if columns <= _FEW_COLUMNS else rows / _ROWS_PER_LEAF / affordable
         # A tree on some of the rows comes first, since most wide tables fail at a fraction of the cost.
         for stride in dict.fromkeys([min(8, 1 + int(rows / affordable) // _SAMPLE_ROWS), 1]):
             points = np.ascontiguousarray(self._points[::stride])

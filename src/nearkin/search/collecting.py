@@ -11,16 +11,18 @@ from nearkin.search.backend import Found, Sink, Wanted
 from nearkin.search.copies import find_copies
 from nearkin.search.sorting import working_lists
 
-_ENTRIES_PER_CHUNK = 1 << 20
-_GROWTH = 8
+_ENTRIES_PER_CHUNK = 1 << 20  # bounds the memory of a chunk's lists
+_SPARE_ROOM, _RADIUS_ROOM, _GROWTH = 256, 2048, 8  # the first room suits most queries, and the rest soon fit
+_SHORTEST, _LONGEST = 3e-4, 0.2  # a chunk's seconds: less is not worth a thread, and more delays Ctrl-C
+_FEWEST_QUERIES = 12  # to share the cost of reading the rows
 
 
 def chunk_size(queries: int, seconds_each: float, largest: int, n_jobs: int | None) -> int:
-    """Queries in a chunk: enough to be worth a thread, few enough for Ctrl-C, and an even share for each."""
-    if queries * seconds_each < 3e-4:
+    """The number of queries in a chunk, such that all threads get equally many chunks."""
+    if queries * seconds_each < _SHORTEST:
         return largest
     threads = thread_count(n_jobs)
-    size = min(largest, max(12, int(0.2 / seconds_each)))
+    size = min(largest, max(_FEWEST_QUERIES, int(_LONGEST / seconds_each)))
     return -(-queries // (threads * -(-queries // (size * threads))))
 
 
@@ -40,7 +42,7 @@ def collect(
     """
     total, k = len(order), wanted.k
     lengths, sites, distances = np.full(total, -1), np.empty(total * k, np.int64), np.empty(total * k)
-    room = min(most, 4 * k + 256 if k else 2048)
+    room = min(most, 4 * k + _SPARE_ROOM if k else _RADIUS_ROOM)
     spills: list[tuple[Ints, Ints, Floats]] = []
     twins: list[list[int]] = []  # [copy, original]
 

@@ -14,14 +14,14 @@ from nearkin.search.copies import Copies
 TIE = 1e-9
 """Distances within this relative gap of the k-th distance tie with it."""
 
-_CHUNK_ROWS = 1 << 16
+_CHUNK_ROWS = 1 << 16  # enough to be worth a thread
 
 
 class Neighbours(NamedTuple):
     """A list of sites for each query, ordered by (distance, site).
 
     Query `q` owns entries `starts[q]:starts[q + 1]` of `sites`, `distances` and `counts`. `left_out[q]` is
-    the stored row that the query may not see, or -1. A count is the site's rows less that one, and never 0.
+    the stored row that the query may not see, or -1. A count is of the site's other rows, and never 0.
     """
 
     starts: Ints

@@ -123,7 +123,7 @@ def _transposed(rows: list[Value]) -> list[Value]:
 def _each_column(
     points: Memory, sites: Memory, count: Value, columns: Value, use: Callable[[Value, Value], None]
 ) -> None:
-    """From left to right, `use(column, values)` of FAN of these `count` rows. The last row fills up."""
+    """From left to right, `use(column, values)` of FAN of these `count` rows. The last row repeats."""
     rows = [points + (sites + (count - 1).min(lane)).load() * columns for lane in range(FAN)]
     in_blocks = columns & -FAN
     with loop(in_blocks, FAN) as first:
@@ -152,7 +152,7 @@ def row_totals(
 
 @primitive(types.none)
 def fill_panel(points: Memory, sites: Memory, count: Value, columns: Value, panel: Memory) -> None:
-    """Lay the first PANEL of these `count` rows out as (columns, PANEL). The last row fills up."""
+    """Lay the first PANEL of these `count` rows out as (columns, PANEL). The last row repeats."""
     with loop(count.constant(PANEL), FAN) as lane:
         first = (count - 1).min(lane)
 
@@ -166,7 +166,7 @@ def fill_panel(points: Memory, sites: Memory, count: Value, columns: Value, pane
 def least_totals(
     norm: Norm, panel: Memory, queries: tuple[Memory, Memory], columns: Value
 ) -> tuple[Value, ...]:
-    """For two queries, whose sums keep the CPU busy in turn, about the total to a panel's nearest row."""
+    """Roughly each query's total to a panel's nearest row. Two at once keep the CPU busier than one."""
     totals = [Variable(floats(columns, 0.0, PANEL)) for _ in queries]
     with loop(columns) as column:
         values = (panel + column * PANEL).load(PANEL)

@@ -9,7 +9,7 @@ from nearkin.runtime.kernels import step, subroutine
 from nearkin.runtime.vectors import INT64, Memory, Value, Variable, floats, loop, primitive
 
 _LANES = 8
-_MOST_PASSES = 48
+_MOST_PASSES = 48  # a loose bound is still a bound
 
 
 @primitive(types.Tuple([types.int64, types.float64, types.float64]))

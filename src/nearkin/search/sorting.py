@@ -10,11 +10,11 @@ from nearkin.runtime.vectors import INT32, INT64, Memory, Value, Variable, float
 MARGIN = 64
 """Places past a list's room: for one more panel of candidates, and for vector reads."""
 
-_ENTRY_BITS = 8
+_ENTRY_BITS = 8  # a short list's 32-bit keys hold a rounded distance above the entry's number
 _SHORT = 1 << _ENTRY_BITS
 _LEVELS = 2.0 ** (31 - _ENTRY_BITS) - 1
 _LANES = 16
-_BUCKET = 16
+_BUCKET = 16  # insertion sorts a run of this length faster than another pass
 
 
 def working_lists(room: int) -> tuple[Floats, Ints]:
@@ -51,7 +51,7 @@ def _nearly_sort(
 
 
 @step
-def _deal(distances: Floats, sites: Ints, start: int, stop: int) -> None:
+def _bucket_sort(distances: Floats, sites: Ints, start: int, stop: int) -> None:
     """Order a run by bucket of distance, or of site if all tie. Set `sites[3, s]` to where bucket s stops."""
     keys, places, stops = sites[1], sites[2], sites[3]
     tied = True
@@ -108,7 +108,7 @@ def sort_list(distances: Floats, sites: Ints, count: int) -> int:
         start, sites[3, 0] = 0, count
         while start < count:
             if sites[3, start] - start > _BUCKET:
-                _deal(distances, sites, start, sites[3, start])
+                _bucket_sort(distances, sites, start, sites[3, start])
             else:
                 start = sites[3, start]
     _insertion_sort(distances[line], sites[line], count)

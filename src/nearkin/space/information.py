@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.numerics.ordering import count_at_most
 from nearkin.runtime.arrays import Floats, Ints
 
-_MOST_BINS = 24
+_MOST_BINS = 24  # more would add noise, and little information
 _FALSE_ALARM = 0.002  # how often pure noise may pass for an informative table
 _SMALL_CELL = 8  # the bias of a cell that expects fewer rows is summed exactly, over `_COUNTS`
 _COUNTS = np.arange(1, 41)

@@ -31,10 +31,10 @@ def assert_same(ours, theirs):
 @pytest.fixture
 def measured(monkeypatch):
     """The number of candidates in each lot that reaches the float64 step."""
-    from nearkin.search.gpu.block import Block
+    from nearkin.search.gpu.card_rows import CardRows
 
-    sizes, measure = [], Block._measure
-    monkeypatch.setattr(Block, "_measure", lambda *given: sizes.append(len(given[-1])) or measure(*given))
+    sizes, measure = [], CardRows._measure
+    monkeypatch.setattr(CardRows, "_measure", lambda *given: sizes.append(len(given[-1])) or measure(*given))
     return sizes
 
 

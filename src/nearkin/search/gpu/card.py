@@ -15,16 +15,16 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.backend import Form, Found, Wanted, joined
-from nearkin.search.gpu.block import Block
-from nearkin.search.gpu.pairs import Pairs, Request, merged
+from nearkin.search.gpu.card_rows import CardRows
+from nearkin.search.gpu.pairs import CardQueries, Pairs, merged
 from nearkin.search.gpu.triton_kernels import GROUP, padded_width
 from nearkin.search.neighbours import TIE
 from nearkin.search.norms import EUCLIDEAN
 from nearkin.search.ranking import rank, reach_of
 from nearkin.search.rows import on_host
 
-_AMPERE = (8, 0)
-_INTERPRETER_BYTES = 1 << 30
+_AMPERE = (8, 0)  # the oldest compute capability that Triton supports
+_INTERPRETER_BYTES = 1 << 30  # the memory assumed where Triton's interpreter stands in for a card
 _BYTES_PER_CELL = 512  # a score that becomes a candidate takes about 100 bytes while it is sorted
 _MOST_CELLS = 1 << 28  # keeps the kernels' counts within int32
 
@@ -77,10 +77,10 @@ class Card:
             values = torch.from_numpy(np.require(values, requirements=["C", "W"]))
         return values.to(self._device)
 
-    def _block(self, first: int) -> Block:
-        return Block(self._upload(self._points[first : first + self._firsts.step]), first)
+    def _block(self, first: int) -> CardRows:
+        return CardRows(self._upload(self._points[first : first + self._firsts.step]), first)
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[CardRows]:
         yield from self._resident
         yield from map(self._block, self._firsts[len(self._resident) :])
 
@@ -105,7 +105,7 @@ class Card:
         k, count, reaches = wanted.k, len(queries), np.empty(len(wanted.radii))
         if not k:
             _reaches(wanted, reaches)
-        request = Request(self._upload(queries), k, self._upload(reaches), wanted.form != Form.NORM)
+        request = CardQueries(self._upload(queries), k, self._upload(reaches), wanted.form != Form.NORM)
         pairs = self._shortlist(request)
         if k and not request.squared and pairs.in_range():
             if wanted.ties:
@@ -117,7 +117,7 @@ class Card:
         lists = Found(*map(on_host, (pairs.starts(count), pairs.sites, pairs.distances)))
         return rank(EUCLIDEAN, self.host_points, on_host(queries), lists, wanted, n_jobs)
 
-    def _shortlist(self, request: Request) -> Pairs:
+    def _shortlist(self, request: CardQueries) -> Pairs:
         parts: list[Pairs] = []
         for block in self._blocks():
             for lot in block.candidates(request, self._cells):

@@ -10,10 +10,10 @@ from torch import Tensor
 from nearkin.search.norms import HUGE, TINY
 from nearkin.search.ranking import SAFETY
 
-_LEAST, _MOST = 2 * math.sqrt(TINY), math.sqrt(HUGE) / 2
+_LEAST, _MOST = 2 * math.sqrt(TINY), math.sqrt(HUGE) / 2  # distances whose squares are safely in range
 
 
-class Request(NamedTuple):
+class CardQueries(NamedTuple):
     """The k nearest sites to each of a batch of queries; with k=0, those within `radii`."""
 
     queries: Tensor
@@ -59,7 +59,7 @@ class Pairs(NamedTuple):
         """Of ordered lists that are long enough, the first k entries."""
         return self.at((self.starts(queries)[:-1, None] + torch.arange(k, device=self.asked.device)).ravel())
 
-    def shortlist(self, request: Request) -> "Pairs":
+    def shortlist(self, request: CardQueries) -> "Pairs":
         """Ordered lists of the entries that could be wanted."""
         if request.k:
             return self.ordered().up_to_kth(request.k, len(request.queries), widened)
@@ -71,7 +71,7 @@ class Pairs(NamedTuple):
         return bool((((distances > _LEAST) | (distances == 0)) & (distances < _MOST)).all())
 
 
-def merged(shortlists: list[Pairs], request: Request) -> Pairs:
+def merged(shortlists: list[Pairs], request: CardQueries) -> Pairs:
     if not shortlists:
         nobody = request.queries.new_empty(0, dtype=torch.int64)
         return Pairs(nobody, nobody, request.queries.new_empty(0))

@@ -35,18 +35,19 @@ from nearkin.runtime.kernels import lean_kernel, step, unsigned
 from nearkin.runtime.vectors import lowest_bit
 from nearkin.search.boxes import aligned_zeros, corners, first_bits, look_ahead
 from nearkin.search.norms import Norm
-from nearkin.search.scan.cells import Cells, Splits, over_cells
-from nearkin.search.scan.lists import Lists, tighten
+from nearkin.search.scan.candidates import Candidates, tighten
+from nearkin.search.scan.partitioning import Cells, Splits, over_cells
 from nearkin.search.scan.tile import HEAD, KEPT, QUERIES, ROWS, crossed, run_tiles, suited_rows
 
 Words = NDArray[np.int32]
 Halves = NDArray[np.int16]
 
-_RADIUS = 32000
+_RADIUS = 32000  # R above
 _WIDEST = _RADIUS // 2
-_BLOCK_WORDS = 1 << 15
-_LARGEST_SHIFT = 30
-_NEVER, _ALWAYS = 2**31 - 1, -(2**31)
+_BLOCK_WORDS = 1 << 15  # stay in the cache while every query passes
+_LARGEST_SHIFT = 30  # 2m must fit in 32 bits
+_FINER = 250  # a cell gets its own frame if that is this many times finer than the shared frame's error
+_NEVER, _ALWAYS = 2**31 - 1, -(2**31)  # limits that no score, and every score, reaches
 _LEAST = 1e-280  # keeps every scale finite
 
 
@@ -60,7 +61,7 @@ class Codes(NamedTuple):
     panels: Words
 
 
-class Coded(NamedTuple):
+class QueryCodes(NamedTuple):
     """A chunk of queries, each in the frame of the last cell that it looked into."""
 
     frames: Ints
@@ -118,7 +119,7 @@ def code_rows(points: Floats, cells: Cells, splits: Splits, n_jobs: int | None) 
     steps = _steps_to_fit(np.maximum(upper - centres, centres - lower)) / (1 - (error + 2) / _RADIUS)
     shells, shell_of_cell = splits.shells, splits.shell_of_cell
     shared = shells.extents.clip(_LEAST, 1e308) / (_WIDEST - 1)
-    too_small = steps < shared[shell_of_cell] * error / 250
+    too_small = steps < shared[shell_of_cell] * error / _FINER
     words = -(-columns // 2)
     codes = Codes(
         error,
@@ -137,16 +138,16 @@ def code_rows(points: Floats, cells: Cells, splits: Splits, n_jobs: int | None) 
     return codes
 
 
-def new_coded(codes: Codes, slots: int) -> Coded:
+def new_query_codes(codes: Codes, slots: int) -> QueryCodes:
     words = np.zeros((slots + 1, codes.panels.shape[1]), np.int32)
     words[slots, 0] = _NEVER  # the slot that fills up a tile
     scores = aligned_zeros((KEPT, QUERIES, ROWS), np.int32)
     frames, terms = np.full(slots, -1), np.empty((slots, 4))
-    return Coded(frames, terms, words, words.view(np.int16), scores, np.empty(KEPT, np.int64))
+    return QueryCodes(frames, terms, words, words.view(np.int16), scores, np.empty(KEPT, np.int64))
 
 
 @step
-def _code_query(codes: Codes, frame: int, query: Floats, coded: Coded, slot: int) -> None:
+def _code_query(codes: Codes, frame: int, query: Floats, coded: QueryCodes, slot: int) -> None:
     centre, scale = codes.centres[frame], codes.scales[frame]
     code, terms = coded.halves[slot, 2 * HEAD :], coded.terms[slot]
     shift, factor, base, doubt = 0, 1.0, float(_code(query, centre, scale, code)), 2.0
@@ -167,7 +168,7 @@ def _code_query(codes: Codes, frame: int, query: Floats, coded: Coded, slot: int
 
 
 @step
-def _set_limit(codes: Codes, coded: Coded, lists: Lists, slot: int) -> None:
+def _set_limit(codes: Codes, coded: QueryCodes, lists: Candidates, slot: int) -> None:
     """The least score of a row whose lower bound is within reach."""
     terms, reach = coded.terms[slot], lists.reaches[slot]
     limit = (terms[0] - terms[1] - (reach * terms[3] + 2 * codes.error) ** 2) / terms[2]
@@ -176,7 +177,7 @@ def _set_limit(codes: Codes, coded: Coded, lists: Lists, slot: int) -> None:
 
 @step
 def _list_rows(
-    codes: Codes, coded: Coded, lists: Lists, slot: int, scores: Words, first: int, lanes: int
+    codes: Codes, coded: QueryCodes, lists: Candidates, slot: int, scores: Words, first: int, lanes: int
 ) -> None:
     """Add the rows in these lanes of one panel, with their bounds."""
     terms, lows, highs, sites = coded.terms[slot], lists.lows[slot], lists.highs[slot], lists.sites[slot]
@@ -195,24 +196,17 @@ def _list_rows(
 
 @step
 def screen_codes(
-    norm: Norm,
-    cells: Cells,
-    codes: Codes,
-    cell: int,
-    queries: Floats,
-    coded: Coded,
-    lists: Lists,
-    active: int,
+    norm: Norm, cells: Cells, codes: Codes, cell: int, coded: QueryCodes, lists: Candidates, active: int
 ) -> None:
     frame, end = codes.frame_of_cell[cell], cells.starts[cell] + cells.sizes[cell]
     for slot in lists.active[:active]:
         if coded.frames[slot] != frame:
-            _code_query(codes, frame, queries[slot], coded, slot)
+            _code_query(codes, frame, lists.queries[slot], coded, slot)
             _set_limit(codes, coded, lists, slot)
     for filler in range(active, active + QUERIES):
-        lists.active[filler] = len(queries)
+        lists.active[filler] = len(lists.queries)
     words, panels = codes.panels.shape[1] - HEAD, -(-end // ROWS)
-    block = 1 + _BLOCK_WORDS // (words * ROWS)  # stays in cache while every query passes
+    block = 1 + _BLOCK_WORDS // (words * ROWS)
     for first in range(cells.starts[cell] // ROWS, panels, block):
         for group in range(0, active, QUERIES):
             panel, last, slots = first, min(first + block, panels), lists.active[group:]

@@ -9,8 +9,8 @@ from nearkin.runtime.kernels import lean_kernel, step
 from nearkin.runtime.vectors import lowest_bit
 from nearkin.search.boxes import aligned_zeros, fill_panels, first_bits
 from nearkin.search.norms import HUGE, PANEL, TINY, Norm, panel_totals, root
-from nearkin.search.scan.cells import Cells, Splits, over_cells
-from nearkin.search.scan.lists import Lists, tighten
+from nearkin.search.scan.candidates import Candidates, tighten
+from nearkin.search.scan.partitioning import Cells, Splits, over_cells
 
 
 @lean_kernel
@@ -32,23 +32,16 @@ def new_totals(panels: Floats, slots: int) -> Floats:
 
 @step
 def screen_panels(
-    norm: Norm,
-    cells: Cells,
-    panels: Floats,
-    cell: int,
-    queries: Floats,
-    totals: Floats,
-    lists: Lists,
-    active: int,
+    norm: Norm, cells: Cells, panels: Floats, cell: int, totals: Floats, lists: Candidates, active: int
 ) -> None:
-    start, size, columns = cells.starts[cell], cells.sizes[cell], queries.shape[1]
+    start, size = cells.starts[cell], cells.sizes[cell]
     for first in range(start, start + size, PANEL):
         real = first_bits(start + size - first)
         for slot in lists.active[:active]:
-            lanes = panel_totals(
-                norm, panels, first // PANEL, queries[slot], columns, lists.bounds[slot], totals
+            query = lists.queries[slot]
+            lanes = real & panel_totals(
+                norm, panels, first // PANEL, query, len(query), lists.bounds[slot], totals
             )
-            lanes &= real
             while lanes:
                 lane, count = lowest_bit(lanes), lists.counts[slot]
                 lanes &= lanes - 1

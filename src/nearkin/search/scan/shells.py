@@ -15,6 +15,7 @@ from nearkin.search.ranking import measure
 from nearkin.search.rows import centre_of
 
 _WIDENING = 8
+_SAMPLE, _CHUNK_CELLS = 256, 500_000  # enough rows for a rough median, and enough cells for a thread
 
 
 class Shells(NamedTuple):
@@ -41,14 +42,14 @@ def _radii(points: Floats, centre: Floats, n_jobs: int | None) -> Floats:
         _measure(EUCLIDEAN, points, centre, np.arange(start, stop), totals)
         return np.sqrt(totals[:-FAN])
 
-    return np.concatenate(map_chunks(some, len(points), 1 + 500_000 // len(centre), n_jobs))
+    return np.concatenate(map_chunks(some, len(points), 1 + _CHUNK_CELLS // len(centre), n_jobs))
 
 
 def find_shells(points: Floats, n_jobs: int | None) -> tuple[Shells, list[Ints]]:
     """The shells, and the rows of each."""
     centre = centre_of(points)
     radii, rest = _radii(points, centre, n_jobs), np.arange(len(points))
-    inner = np.sort(radii[:: 1 + len(radii) // 256])
+    inner = np.sort(radii[:: 1 + len(radii) // _SAMPLE])
     edge, extents, members = inner[len(inner) // 2], [], []
     while len(rest):
         inside = radii <= _WIDENING * edge

@@ -10,24 +10,25 @@ from nearkin.search.collecting import chunk_size, collect
 from nearkin.search.copies import grouped
 from nearkin.search.norms import FAN, Euclidean, Norm, box_totals
 from nearkin.search.ranking import measure, reach_of, settle
-from nearkin.search.scan.cells import Cells, Splits, cut_into_cells, home_cells
-from nearkin.search.scan.codes import code_rows, new_coded, screen_codes
-from nearkin.search.scan.lists import Lists, new_lists, set_reach, tighten
+from nearkin.search.scan.candidates import Candidates, new_candidates, set_reach, tighten
+from nearkin.search.scan.codes import code_rows, new_query_codes, screen_codes
 from nearkin.search.scan.panels import new_totals, panel_rows, screen_panels
+from nearkin.search.scan.partitioning import Cells, Splits, cut_into_cells, home_cells
 
-_CHUNK = 384
+_CHUNK = 384  # queries that share one pass over the rows
+_SECONDS_PER_NEIGHBOUR = 1e-7  # roughly; a query's fixed cost is that of ten
 
 
 def _sweep_with(screen: Callable[..., None]) -> Callable[..., None]:
     @lean_kernel
     def sweep(
-        norm: Norm, cells: Cells, layout: Any, chunk: Chunk, scratch: Any, lists: Lists, wanted: Wanted
+        norm: Norm, cells: Cells, layout: Any, chunk: Chunk, scratch: Any, lists: Candidates, wanted: Wanted
     ) -> None:
         queries, homes, groups = chunk.queries, chunk.homes, len(cells.boxes)
         slots, columns = queries.shape
         for slot in range(slots):
             set_reach(norm, lists, slot, reach_of(wanted, chunk.numbers[slot], columns))
-        # Own cells go first, then the others outwards from them, so that the reach is short early on.
+        # Negative turns search each query's own cell, which shortens its reach early. The rest go outwards.
         first, last = homes[0] // FAN, homes[slots - 1] // FAN
         for turn in range(first - last - 1, groups):
             at_home = turn < 0
@@ -42,14 +43,14 @@ def _sweep_with(screen: Callable[..., None]) -> Callable[..., None]:
                     near = lists.gaps[slot, cell % FAN] <= lists.bounds[slot]
                     active += homes[slot] == cell if at_home else near & (homes[slot] != cell)
                 if active:
-                    screen(norm, cells, layout, cell, queries, scratch, lists, active)
+                    screen(norm, cells, layout, cell, scratch, lists, active)
 
     return sweep
 
 
 @lean_kernel
 def _rank_lists(
-    norm: Norm, points: Floats, cells: Cells, chunk: Chunk, lists: Lists, wanted: Wanted, sink: Sink
+    norm: Norm, points: Floats, cells: Cells, chunk: Chunk, lists: Candidates, wanted: Wanted, sink: Sink
 ) -> None:
     for slot in range(len(chunk.numbers)):
         tighten(norm, lists, slot)
@@ -68,7 +69,7 @@ class _Screen(NamedTuple):
     products_per_second: float
 
 
-_IN_INTEGERS = _Screen(code_rows, new_coded, _sweep_with(screen_codes), 1e11)
+_IN_INTEGERS = _Screen(code_rows, new_query_codes, _sweep_with(screen_codes), 1e11)
 _IN_FLOATS = _Screen(panel_rows, new_totals, _sweep_with(screen_panels), 1e10)
 
 
@@ -84,13 +85,13 @@ class Scan:
 
         def answer(asked: Ints, sink: Sink) -> None:
             chunk = Chunk.of(asked, queries, homes)
-            lists = new_lists(len(asked), wanted.k, sink.room)
+            lists = new_candidates(chunk.queries, wanted.k, sink.room)
             scratch = self._screen.new_scratch(self._layout, len(asked))
             self._screen.sweep(self._norm, self._cells, self._layout, chunk, scratch, lists, wanted)
             _rank_lists(self._norm, self._points, self._cells, chunk, lists, wanted, sink)
 
         products = self._points.size * self._norm.effort
-        seconds = products / self._screen.products_per_second + 1e-7 * (wanted.k + 10)
+        seconds = products / self._screen.products_per_second + _SECONDS_PER_NEIGHBOUR * (wanted.k + 10)
         size = chunk_size(len(queries), seconds, _CHUNK, n_jobs)
         order = grouped(homes, len(self._cells.sizes))[1]
         return collect(answer, order, wanted, len(self._points), size, n_jobs, queries)

@@ -13,7 +13,7 @@ from nearkin.search.copies import Copies, distinct, find_copies
 from nearkin.search.metrics import named_metric
 from nearkin.search.rows import dense_rows
 
-_CHUNK_CELLS = 1 << 16
+_CHUNK_CELLS = 1 << 16  # a metric's temporary arrays stay in the cache
 
 
 class DenseStore:

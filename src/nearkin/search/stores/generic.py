@@ -22,7 +22,8 @@ _FURTHER_NAMES = (
     *("braycurtis", "canberra", "dice", "jaccard", "jensenshannon", "nan_euclidean", "rogerstanimoto"),
     *("russellrao", "sokalmichener", "sokalsneath", "yule"),
 )
-_ROUNDING = 1e-9
+_ROUNDING = 1e-9  # how far below 0 a metric may round a distance of 0
+_CHUNK_DISTANCES = 200_000  # enough to be worth a thread
 
 
 @lean_kernel
@@ -48,7 +49,7 @@ def _chosen(starts: Ints, sites: Ints, distances: Floats, wanted: Wanted, n_jobs
     """The answer from each query's listed distances. `sites` repeats if it is the shorter."""
     most = int(np.diff(starts).max(initial=1))
     answer = partial(_choose, Manhattan(), starts, sites, distances, wanted)
-    return collect(answer, np.arange(len(starts) - 1), wanted, most, 1 + 200_000 // most, n_jobs)
+    return collect(answer, np.arange(len(starts) - 1), wanted, most, 1 + _CHUNK_DISTANCES // most, n_jobs)
 
 
 def _chosen_from_block(distances: Floats, wanted: Wanted, n_jobs: int | None) -> Found:

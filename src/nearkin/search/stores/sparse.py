@@ -27,8 +27,8 @@ SPARSE_NAMES = (
     *("minkowski", "p", "hamming", "cosine"),
 )
 
-
-_COMMON = 0.25  # of the rows
+_COMMON = 0.25  # a column filled in this share of the rows is quicker to read with its zeros
+_CHUNK_PAIRS = 2_000_000  # enough to be worth a thread
 _BLOCK = 1024  # sites whose sums stay in the nearest cache
 
 
@@ -178,11 +178,11 @@ class SparseStore:
     def search(self, queries: Any, wanted: Wanted, n_jobs: int | None) -> Found:
         norm, lines, sites = self._metric.norm, _lines(queries), self.points.shape[0]
         terms = self._most_filled + int(np.diff(lines.starts).max(initial=0))
-        # A term is at most 2 ** power times the rows' own, and a largest gap is no sum at all.
+        # A term is at most 2 ** power times the rows' own. Chebyshev is no sum, so it measures every row.
         doubt = inf if isinstance(norm, Chebyshev) else (terms + 8) * 2.0 ** (min(norm.power, 1000) - 50)
         stored, wanted = self._stored._replace(doubt=doubt), wanted._replace(form=int(self._metric.form))
 
         def answer(asked: Ints, sink: Sink) -> None:
             _answer(norm, stored, lines, wanted, asked, np.zeros((3, max(sites, terms) + MARGIN)), sink)
 
-        return collect(answer, np.arange(queries.shape[0]), wanted, sites, 1 + 2_000_000 // sites, n_jobs)
+        return collect(answer, np.arange(queries.shape[0]), wanted, sites, 1 + _CHUNK_PAIRS // sites, n_jobs)

@@ -9,10 +9,10 @@ from nearkin.runtime.kernels import lean_kernel, step
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.boxes import aligned_zeros, empty_boxes, enclose, fill_panels, set_box
 from nearkin.search.norms import FAN, PANEL
-from nearkin.search.selection import gather, select
+from nearkin.search.quickselect import gather, select
 
-_SAMPLE = 16
-_LEVELS_IN_CACHE = 9
+_SAMPLE = 16  # rows that choose a node's axis
+_LEVELS_IN_CACHE = 9  # a subtree this deep fits a core's cache, so one thread finishes it
 
 
 class Nodes(NamedTuple):

@@ -18,13 +18,15 @@ from nearkin.search.tree.build import Nodes, build, span
 
 SPLITS = ("widest", "cycle")
 
-_CHUNK = 4096
+_CHUNK, _IN_STEP = 4096, 64  # queries that a thread takes, and that descend together to hide memory's delay
 _CACHED_BYTES = 1 << 19  # in a smaller tree, going leaf by leaf gains nothing
-_SHORT_LIST = 4
+_SHORT_LIST = 4  # neighbours: several such answers share a cache line
+_SECONDS_PER_PRODUCT, _SECONDS_PER_NEIGHBOUR = 4e-10, 3e-8  # roughly; they only size the chunks
+_LEVEL_1, _LEVEL_2 = 0b1100, 0b11110000  # nodes 2-3 and 4-7, as lanes of group 0
 _STACK = 16 * FAN  # a level of the walk adds under FAN nodes, and is three levels of the tree
 
 
-class Trail(NamedTuple):
+class WalkState(NamedTuple):
     """The nodes still to see, the totals to their boxes, and a count of the leaves seen."""
 
     stack: Ints
@@ -34,9 +36,8 @@ class Trail(NamedTuple):
 
 @lean_kernel
 def _descend(nodes: Nodes, queries: Floats, leaves: Ints) -> None:
-    # Level by level, so that the CPU follows many queries at once.
-    for first in range(0, len(queries), 64):
-        last = min(first + 64, len(queries))
+    for first in range(0, len(queries), _IN_STEP):
+        last = min(first + _IN_STEP, len(queries))
         for query in range(first, last):
             leaves[query] = 1
         for _ in range(nodes.depth):
@@ -65,11 +66,11 @@ def _push(stack: Ints, gaps: Floats, top: int, group: int, lanes: int) -> int:
 
 @step
 def _walk(
-    norm: Norm, nodes: Nodes, query: Floats, home: int, k: int, bound: float, trail: Trail, sink: Sink
+    norm: Norm, nodes: Nodes, query: Floats, home: int, k: int, bound: float, state: WalkState, sink: Sink
 ) -> int:
     """List the positions and totals of the rows that may be wanted; -1 if there is no room for them."""
     totals, positions, leaves = sink.keys[0], sink.sites[0], 1 << nodes.depth
-    stack, gaps = trail.stack, trail.gaps
+    stack, gaps = state.stack, state.gaps
     stack[0], gaps[0], top, climbed = home, 0.0, 1, home
     count, due = 0, k if k else sink.room + 1
     while top or climbed > 1:
@@ -80,8 +81,8 @@ def _walk(
                 continue
         else:
             group, lanes = climbed // FAN, ~(1 << climbed % FAN)
-            if group == 0:  # it mixes the top three levels
-                lanes &= 0b1100 if climbed < 4 else 0b11110000
+            if group == 0:  # the top three levels share this group, so keep to the one that was reached
+                lanes &= _LEVEL_1 if climbed < 4 else _LEVEL_2
             climbed = group
         if group < leaves:
             lanes &= box_totals(norm, nodes.boxes, group, query, len(query), bound, gaps[_STACK:])
@@ -89,7 +90,7 @@ def _walk(
             continue
         start, stop = span(nodes, nodes.depth, group)
         fresh = totals[count:]
-        trail.visits[0] += 1
+        state.visits[0] += 1
         lanes = panel_totals(norm, nodes.panels, group - leaves, query, len(query), bound, fresh)
         lanes &= first_bits(stop - start)
         while lanes:
@@ -107,12 +108,12 @@ def _walk(
 
 @lean_kernel
 def _answer(
-    norm: Norm, points: Floats, nodes: Nodes, chunk: Chunk, wanted: Wanted, trail: Trail, sink: Sink
+    norm: Norm, points: Floats, nodes: Nodes, chunk: Chunk, wanted: Wanted, state: WalkState, sink: Sink
 ) -> None:
     for slot in range(len(chunk.numbers)):
         query, number = chunk.queries[slot], chunk.numbers[slot]
         bound = first_bound(norm, wanted, number, len(query))
-        count = _walk(norm, nodes, query, chunk.homes[slot], wanted.k, bound, trail, sink)
+        count = _walk(norm, nodes, query, chunk.homes[slot], wanted.k, bound, state, sink)
         if count < 0:
             continue
         for entry in range(count):
@@ -136,12 +137,12 @@ class Tree:
 
     def search(self, queries: Floats, wanted: Wanted, n_jobs: int | None) -> Found:
         homes, leaves, k = self._homes(queries, n_jobs), len(self._nodes.axes), wanted.k
-        if len(queries) <= 64 or self._nodes.panels.nbytes <= _CACHED_BYTES:
+        if len(queries) <= _IN_STEP or self._nodes.panels.nbytes <= _CACHED_BYTES:
             return self._walk_in(np.arange(len(queries)), queries, homes, wanted, n_jobs)[0]
         order = grouped(homes - leaves, leaves)[1]
         if wanted.ties or k > _SHORT_LIST:
             return self._walk_in(order, queries, homes, wanted, n_jobs)[0]
-        # Short lists, written in place, would make the threads fight over cache lines.
+        # Write short answers in the walk's order and reorder them, so that no threads share a cache line.
         turns, turn_of_query = np.arange(len(order)), np.empty_like(order)
         turn_of_query[order] = turns
         found = self._walk_in(turns, queries.take(order, 0), homes[order], wanted, n_jobs)[0]
@@ -166,17 +167,15 @@ class Tree:
         visits = []
 
         def answer(asked: Ints, sink: Sink) -> None:
-            stack = np.zeros(_STACK + 1, np.int64)
-            trail, chunk = (
-                Trail(stack, np.empty(_STACK + FAN), stack[_STACK:]),
-                Chunk.of(asked, queries, homes),
-            )
-            _answer(self._norm, self._points, self._nodes, chunk, wanted, trail, sink)
-            visits.append(trail.visits.item())
+            state = WalkState(np.empty(_STACK, np.int64), np.empty(_STACK + FAN), np.zeros(1, np.int64))
+            chunk = Chunk.of(asked, queries, homes)
+            _answer(self._norm, self._points, self._nodes, chunk, wanted, state, sink)
+            visits.append(state.visits.item())
 
         rows, columns = self._points.shape
         products = columns * min(rows, PANEL << min(columns, 40)) * self._norm.effort
-        size = chunk_size(len(queries), 4e-10 * products + 3e-8 * (wanted.k + 3), _CHUNK, n_jobs)
+        seconds = _SECONDS_PER_PRODUCT * products + _SECONDS_PER_NEIGHBOUR * (wanted.k + 3)
+        size = chunk_size(len(queries), seconds, _CHUNK, n_jobs)
         return collect(answer, order, wanted, rows, size, n_jobs, queries), sum(visits)
 
     def cells(self) -> tuple[Ints, Floats, Floats, Ints, Floats]:

@@ -13,7 +13,7 @@ Codes = NDArray[np.int32]
 
 _0, _1, _HALF = np.float32(0), np.float32(1), np.float32(0.5)
 _CLOSEST = np.float32(1e-2)  # squared; smooths the distance where its slope is undefined
-_APART = np.float32(1e6)
+_APART = np.float32(1e6)  # the distance within a group, whose rows must not predict each other
 _SIXTY_FOURTH = np.float32(1 / 64)
 
 

@@ -14,22 +14,21 @@ from numpy.random import Generator
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.space.learned.descent import Codes, Side, Singles, add_shapes, soft_neighbours
 from nearkin.space.learned.network import Network
-from nearkin.space.learned.shapes import CHANNELS, Layout, read_shapes
+from nearkin.space.learned.shapes import CHANNELS, ShapeLayout, read_shapes
 
-_HIDDEN = 128
-_DIMENSIONS = 32
-_CANDIDATES = 512
-_QUERIES = 256
+_HIDDEN, _DIMENSIONS = 128, 32  # a network's hidden units and outputs
+_CANDIDATES, _QUERIES = 512, 256  # a minibatch, and how many of its rows are predicted from the others
 _JUDGES = 2_048  # the candidates that predict the validation rows
 
 _FEW_AND_MANY = (2.4, 3.6)  # log10 of the rows; between them the next two settings move from first to last
 _RATES = (0.008, 0.02)
 _RAMP_HEIGHTS = (0.7, 2.0)
-_GATE_PENALTY = 17.0  # each penalty is divided by the rows plus 1,500
-_SQUARE_PENALTY = 10.0
-_SLOPE_PENALTY = 4.0
+_GATE_PENALTY, _SQUARE_PENALTY, _SLOPE_PENALTY = 17.0, 10.0, 4.0  # each is divided by the number of rows
+_EXTRA_ROWS = 1_500  # added to that number, so that the penalties do not swamp a small table
+_RISEN, _FADING = 0.1, 0.3  # the shares of the steps at which penalties are full, and start to fade
 _FADED = 0.05  # the share of the penalties that is left at the end
-_DROPOUT = 0.07
+_DROPOUT = 0.07  # the share of values hidden while the penalties are full
+_MOMENTUM_RATE, _ENERGY_RATE = 0.1, 0.02  # Adam's 1 - beta1 and 1 - beta2
 _JITTER = 0.7  # the length of the noise added to each point
 _FLOOR = 0.01  # under the log loss, so that a hopeless row does not take over its batch
 
@@ -57,7 +56,7 @@ class _Weights(NamedTuple):
         return [layer * gates for layer in layers]
 
 
-class _Pass(NamedTuple):
+class _Activations(NamedTuple):
     shapes: Singles
     direct: Singles
     inner: Singles
@@ -69,13 +68,13 @@ class Learner:
     """Learns from the examples that `pool` lists in random order, each as often as it should count."""
 
     def __init__(
-        self, layout: Layout, curves: Floats, examples: Examples, pool: Ints, steps: int, rng: Generator
+        self, layout: ShapeLayout, curves: Floats, examples: Examples, pool: Ints, steps: int, rng: Generator
     ) -> None:
         self._layout, self._examples, self._pool, self._rng = layout, examples, pool, rng
         self._steps, self._done = steps, 0
         rows = len(np.unique(pool))
         rate, height = (np.interp(np.log10(rows), _FEW_AND_MANY, ends) for ends in (_RATES, _RAMP_HEIGHTS))
-        self._penalty = 1 / (rows + 1_500)
+        self._penalty = 1 / (rows + _EXTRA_ROWS)
         self._start = np.zeros((layout.rows, CHANNELS), np.float32)
         self._start[layout.curves] = curves.reshape(-1, CHANNELS)
         numbers, knots = layout.knots.shape
@@ -125,7 +124,7 @@ class Learner:
         for _ in range(steps):
             self._done += 1
             progress = self._done / self._steps
-            strength = min(1, 10 * progress) * _FADED ** max(0, (progress - 0.3) / 0.7)
+            strength = min(1, 1 / _RISEN * progress) * _FADED ** max(0, (progress - _FADING) / (1 - _FADING))
             self._find_gradient(strength)
             self._descend(strength * self._penalty)
 
@@ -157,7 +156,7 @@ class Learner:
         table[curves.stop : -1] = weights.levels
         return table
 
-    def _forward(self, weights: _Weights, places: Singles) -> _Pass:
+    def _forward(self, weights: _Weights, places: Singles) -> _Activations:
         shapes = np.empty((len(places), len(weights.direct)), np.float32)
         read_shapes(self._table(weights), places.ravel(), shapes.reshape(-1, CHANNELS))
         direct, inner = weights.gated(weights.direct, weights.inner)
@@ -166,7 +165,7 @@ class Learner:
         np.maximum(hidden, 0, out=hidden)
         points = shapes @ direct + hidden @ weights.outer
         # Distances come from dot products, which lose digits far from the origin.
-        return _Pass(shapes, direct, inner, hidden, points - points[0])
+        return _Activations(shapes, direct, inner, hidden, points - points[0])
 
     def _predict(
         self, asking: Singles, queries: Ints, points: Singles, rows: Ints
@@ -223,9 +222,9 @@ class Learner:
         gradients.gates[:] += penalty * _GATE_PENALTY
         gradients.slopes[:] += penalty * _SLOPE_PENALTY * np.sign(weights.slopes)
         self._gradient += penalty * self._ridge * self._flat
-        self._momentum += 0.1 * (self._gradient - self._momentum)
-        self._energy += 0.02 * (np.square(self._gradient) + 1e-18 - self._energy)
-        unbiased = sqrt(1 - 0.98**done) / (1 - 0.9**done)
+        self._momentum += _MOMENTUM_RATE * (self._gradient - self._momentum)
+        self._energy += _ENERGY_RATE * (np.square(self._gradient) + 1e-18 - self._energy)
+        unbiased = sqrt(1 - (1 - _ENERGY_RATE) ** done) / (1 - (1 - _MOMENTUM_RATE) ** done)
         self._flat -= self._rates * unbiased * self._momentum / np.sqrt(self._energy)
         np.maximum(weights.gates, 0, out=weights.gates)
         self._average[:] += min(1, 10 / done) * (self._flat - self._average)

@@ -15,7 +15,7 @@ from nearkin.runtime.threads import map_chunks
 from nearkin.space.information import mutual_information
 from nearkin.space.learned.learner import Examples, Learner
 from nearkin.space.learned.network import Ensemble, Network
-from nearkin.space.learned.shapes import CHANNELS, Layout, fit_curves
+from nearkin.space.learned.shapes import CHANNELS, ShapeLayout, fit_curves
 from nearkin.space.training_rows import Fold, TrainingRows
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def _member(
     numbers, categories = used[levels[used] == 0], used[levels[used] > 0]
     knots = np.reshape([curves[at][0] for at in numbers], (len(numbers), _KNOTS))
     shapes = np.reshape([curves[at][1] for at in numbers], (len(numbers), _KNOTS, CHANNELS))
-    layout = Layout(np.append(numbers, categories), knots, np.minimum(levels[categories], _MOST_LEVELS))
+    layout = ShapeLayout(np.append(numbers, categories), knots, np.minimum(levels[categories], _MOST_LEVELS))
 
     known = rng.permutation(fold.known)[: _MOST_CELLS // len(used)]
     rows = np.append(known, rng.permutation(fold.queries)[:_WATCHED_ROWS])

@@ -7,11 +7,11 @@ import numpy as np
 
 from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats, Ints
-from nearkin.space.learned.shapes import CHANNELS, Layout, read_shapes
+from nearkin.space.learned.shapes import CHANNELS, ShapeLayout, read_shapes
 
 
 @dataclass(frozen=True)
-class Network(Layout):
+class Network(ShapeLayout):
     """With `x` the features' shapes side by side: `x @ direct + relu(x @ inner + bias) @ outer`."""
 
     table: Floats

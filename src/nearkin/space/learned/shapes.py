@@ -17,11 +17,12 @@ FIRST = 2
 """The table's rows before this one are zero. They stand for a missing number and an unseen level."""
 
 _WIDEST_STEP = 0.12  # of the rows: a value that repeats more than this needs no more knots beside it
-_LINEAR_DEVIATIONS = 4
+_EVEN_SHARE = 0.15  # the knots' pull towards even steps among the distinct values, and again in the range
+_LINEAR_DEVIATIONS = 4  # beyond this the starting shape flattens, so that outliers stay in reach
 
 
 @dataclass(frozen=True)
-class Layout:
+class ShapeLayout:
     """Where the `used` features lie in a table of shapes: first the numbers' knots, then the levels."""
 
     used: Ints
@@ -112,7 +113,7 @@ def fit_curves(values: Floats, count: int) -> tuple[Floats, Floats]:
     distinct, repeats = np.unique(values[~np.isnan(values)], return_counts=True)
     half_range = distinct[-1] / 2 - distinct[0] / 2
     steps = np.minimum((repeats[1:] + repeats[:-1]) / (2 * repeats.sum()), _WIDEST_STEP)
-    steps += 0.15 / len(steps) + 0.15 * np.diff(distinct / 2) / max(half_range, LEAST)
+    steps += _EVEN_SHARE / len(steps) + _EVEN_SHARE * np.diff(distinct / 2) / max(half_range, LEAST)
     ranks = np.append(0, steps.cumsum())
     inner = np.interp(np.linspace(0, ranks[-1], count - 2), ranks, distinct)
     spread = moments(values[:, None])

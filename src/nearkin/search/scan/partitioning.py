@@ -9,15 +9,15 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import lean_kernel
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.boxes import empty_boxes, enclose, set_box
+from nearkin.search.quickselect import gather, partition, select
 from nearkin.search.scan.shells import Shells, find_shells
-from nearkin.search.selection import gather, partition, select
 
 STRIDE = 32
 """Each cell is padded to a multiple of this many rows."""
 
-_SAMPLE = 64
-_LARGEST = 1024
-_LARGEST_WITH_GAP = 256
+_SAMPLE = 64  # rows that choose a cut
+_LARGEST, _LARGEST_WITH_GAP = 1024, 256  # rows in a cell; one with a gap in it gains more from a cut
+_CHUNK_SIDES = 256  # cells x columns that are worth a thread
 
 
 class Cells(NamedTuple):
@@ -68,7 +68,7 @@ def _split(points: Floats, sites: Ints, keys: Floats, moments: Floats) -> tuple[
         return axis, cut, 0
     gather(points, axis, sites, keys)
     front = partition(keys, sites, cut, False)
-    # A gap between the sides, as in a category, is worth a cell that does not fill its last stride.
+    # Cut at a gap, as between categories, even if that needs padding. Otherwise cut at a whole stride.
     if gap and min(front, size - front) >= max(STRIDE, size // 32):
         return axis, cut, front
     rank = min(max(front, size // 8), size - size // 8)
@@ -103,7 +103,7 @@ def home_cells(splits: Splits, queries: Floats) -> Ints:
 
 
 def over_cells(task: Callable[[int, int], None], cells: Cells, n_jobs: int | None) -> None:
-    map_chunks(task, len(cells.sizes), 1 + 256 // cells.boxes.shape[1], n_jobs)
+    map_chunks(task, len(cells.sizes), 1 + _CHUNK_SIDES // cells.boxes.shape[1], n_jobs)
 
 
 def _laid_out(points: Floats, runs: list[Ints], n_jobs: int | None) -> Cells:

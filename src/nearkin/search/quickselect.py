@@ -3,6 +3,8 @@
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.kernels import step, unsigned
 
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's 64-bit random numbers
+
 
 @step
 def gather(points: Floats, axis: int, sites: Ints, keys: Floats) -> None:
@@ -24,7 +26,7 @@ def partition(keys: Floats, sites: Ints, pivot: float, inclusive: bool) -> int:
 
 @step
 def _pivot(keys: Floats, rank: int, seed: int) -> float:
-    """Of three keys at scattered places, the one likeliest to be near `rank`."""
+    """Of three keys, each picked by 16 bits of the seed, the one likeliest to be near `rank`."""
     size = len(keys)
     a = keys[(seed & 0xFFFF) * size >> 16]
     b = keys[(seed >> 16 & 0xFFFF) * size >> 16]
@@ -39,7 +41,7 @@ def select(keys: Floats, sites: Ints, rank: int) -> float:
     """Reorder so that no key before `rank` exceeds one from there on; return a value between the two."""
     start, stop, seed = 0, len(keys), len(keys)
     while True:
-        seed = seed * 6364136223846793005 + 1442695040888963407
+        seed = seed * _MULTIPLIER + _INCREMENT
         pivot = _pivot(keys[start:stop], rank - start, seed >> 12)
         below = start + partition(keys[start:stop], sites[start:stop], pivot, False)
         if below == start:  # the pivot is the least key: set all its copies aside

@@ -8,17 +8,17 @@ from torch import Tensor
 
 from nearkin.search.gpu import triton_kernels as kernels
 from nearkin.search.gpu.bound import Bound, Frame, norms
-from nearkin.search.gpu.pairs import Pairs, Request, widened
+from nearkin.search.gpu.pairs import CardQueries, Pairs, widened
 from nearkin.search.gpu.triton_kernels import GROUP, RUN, THREADS
 
-_SAMPLE = 1024
+_SAMPLE = 1024  # rows that choose the frame; a poor frame costs only time
 
 
 def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-class Block:
+class CardRows:
     """The sites from `first` on in float64, and their shuffled float16 image.
 
     The shuffle spreads a query's neighbours over the groups, so that the k-th best group is close to the k-th
@@ -36,7 +36,7 @@ class Block:
         self._half_norms = (norms(self._halves).square() / 2).float()
         self._half_norms[count:] = math.inf
 
-    def candidates(self, request: Request, most: int) -> Iterator[Pairs]:
+    def candidates(self, request: CardQueries, most: int) -> Iterator[Pairs]:
         """Pairs that include every neighbour among these rows, in lots of at most `most`."""
         # The best scores of groups say little about the k-th row unless the groups outnumber k.
         each_row = 2 * request.k * GROUP > len(self._points)
@@ -54,7 +54,7 @@ class Block:
                 if len(asked):
                     yield self._measure(request.queries, asked + first, self._order[places])
 
-    def _screen(self, batch: Request, halves: Tensor, each_row: bool) -> tuple[Tensor, Tensor]:
+    def _screen(self, batch: CardQueries, halves: Tensor, each_row: bool) -> tuple[Tensor, Tensor]:
         """Each query's floor, and the pairs (group, query) or (place, query) that reach it."""
         count, scale = len(batch.queries), self._frame.scale
         best = self._half_norms.new_empty(len(self._halves) // (1 if each_row else GROUP), len(halves))

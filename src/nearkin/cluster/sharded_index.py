@@ -13,9 +13,9 @@ from distributed import Client, Future
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.cluster.connection import results, threads_of
-from nearkin.cluster.merge import Lists, end_to_end, merge
+from nearkin.cluster.merge import RowLists, end_to_end, merge
 from nearkin.cluster.parts import column_names, read_part
-from nearkin.cluster.shard import Batch, Shard
+from nearkin.cluster.shard import QueryBatch, Shard
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.search.copies import Copies
@@ -134,7 +134,7 @@ class ShardedIndex:
         ]
         return np.concatenate([rows[:0], *results(asked, len(asked))])
 
-    def _search(self, Q: Any, k: int, radius: Any, ties: bool) -> Lists:
+    def _search(self, Q: Any, k: int, radius: Any, ties: bool) -> RowLists:
         if self._columns and set(self._columns) <= set(map(str, getattr(Q, "columns", ()))):
             Q = Q[self._columns]
         queries = None if Q is None else dense_rows(Q, "Q", self.shape[1], self.metric == "nan_euclidean")
@@ -148,15 +148,15 @@ class ShardedIndex:
             for rows in stored if queries is None else [queries]:
                 for start in range(0, max(1, len(rows)), size):
                     part = rows[start : start + size]
-                    yield self._ask(Batch(part, k, radii[first : first + len(part)], ties))
+                    yield self._ask(QueryBatch(part, k, radii[first : first + len(part)], ties))
                     first += len(part)
 
         ahead = 4 + 2 * threads_of(self.client) // len(self._shards)
         return end_to_end(list(results(answers(), -(-count // size), ahead)))
 
-    def _ask(self, batch: Batch) -> Future:
+    def _ask(self, batch: QueryBatch) -> Future:
         # As a task, not scattered data, so that the batch too outlives a worker.
-        sent = self.client.submit(Batch, *batch, pure=False)
+        sent = self.client.submit(QueryBatch, *batch, pure=False)
         count, firsts = len(self._shards), self._firsts[:-1]
         lists = self.client.map(Shard.search, self._shards, [sent] * count, firsts, pure=False)
         while len(lists) > 1:

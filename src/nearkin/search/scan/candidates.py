@@ -15,9 +15,10 @@ SPARE_SLOTS = 8
 """Slots past the chunk's queries; they fill up the last tile."""
 
 
-class Lists(NamedTuple):
+class Candidates(NamedTuple):
     """One *slot* for each query of the chunk."""
 
+    queries: Floats
     k: int
     room: int
     counts: Ints
@@ -31,24 +32,28 @@ class Lists(NamedTuple):
     sites: Ints
 
 
-def new_lists(slots: int, k: int, room: int) -> Lists:
+def new_candidates(queries: Floats, k: int, room: int) -> Candidates:
+    slots = len(queries)
     counts, due, active = np.zeros((3, slots + SPARE_SLOTS), np.int64)
     # One block, which the allocator then keeps for the next chunk; three would be paged in anew each time.
     lows, highs, sites = np.empty((3, slots, room + MARGIN))
     reaches, bounds, gaps = np.empty(slots), np.empty(slots), np.empty((slots, FAN))
-    return Lists(k, room, counts, due, active, reaches, bounds, gaps, lows, highs, sites.view(np.int64))
+    return Candidates(
+        queries, k, room, counts, due, active, reaches, bounds, gaps, lows, highs, sites.view(np.int64)
+    )
 
 
 @step
-def set_reach(norm: Norm, lists: Lists, slot: int, distance: float) -> None:
+def set_reach(norm: Norm, lists: Candidates, slot: int, distance: float) -> None:
     lists.reaches[slot] = distance * SAFETY
     lists.bounds[slot] = widened(norm, total_at(norm, distance))
     count = lists.counts[slot]
-    lists.due[slot] = min(lists.room + 1, count + max(8, count // 2, lists.k - count) if lists.k else 1 << 62)
+    wait = max(8, count // 2, lists.k - count) if lists.k else lists.room + 1  # a radius never tightens
+    lists.due[slot] = min(lists.room + 1, count + wait)
 
 
 @step
-def tighten(norm: Norm, lists: Lists, slot: int) -> None:
+def tighten(norm: Norm, lists: Candidates, slot: int) -> None:
     """Shorten the reach to one that k upper bounds meet, and drop the rows whose lower bound is past it."""
     lows, highs, sites, count = lists.lows[slot], lists.highs[slot], lists.sites[slot], lists.counts[slot]
     if 0 < lists.k <= count:
