@@ -46,6 +46,11 @@ class ShardedIndex:
         The Parquet columns to search; by default all those of the first part, with its partition
         columns but without a pandas index.
         Queries in a data frame that has these columns are matched to them by name.
+
+    Attributes
+    ----------
+    shape : (int, int)
+        The numbers of rows, in all shards together, and of columns.
     """
 
     def __init__(

@@ -23,7 +23,7 @@ TITLES = {
 
 
 class Lesson(NamedTuple):
-    """What one experiment showed. `results` holds the numbers that `text` quotes."""
+    """What one experiment showed."""
 
     text: str
     figure: "Figure"
@@ -31,7 +31,13 @@ class Lesson(NamedTuple):
 
 
 def run(name: str, seed: int = 0) -> Lesson:
-    """Run the experiment of one of `TITLES`."""
+    """Run the experiment `name`, a key of `TITLES`, on the random numbers of `seed`.
+
+    Returns
+    -------
+    Lesson
+        Its `text`, its Matplotlib `figure`, and in `results` the numbers that the text quotes.
+    """
     from numpy.random import default_rng
 
     check_choice("lesson", name, TITLES)

@@ -24,6 +24,16 @@ def voronoi(X: Any, y: ArrayLike | None = None, *, scale: bool = False, ax: Axes
     """The area nearest to each row and, given labels, the decision boundary of the nearest-neighbour rule.
 
     >>> figure = voronoi([[0, 0], [1, 0], [0, 1], [1, 1]], ["no", "no", "yes", "yes"])
+
+    Parameters
+    ----------
+    X : array or data frame of shape (rows, 2)
+    y : array of shape (rows,), optional
+        The class of each row.
+    scale : bool
+        Whether distance is measured in standard deviations, in place of the columns' own units.
+    ax : Axes, optional
+        Where to draw; by default on a new figure. Either way the figure is returned.
     """
     plane = plane_of(X, y, scale)
     sites = np.unique(plane.coordinates, axis=0)
@@ -62,9 +72,14 @@ def tree_cells(
     scale: bool = False,
     ax: Axes | None = None,
 ) -> Figure:
-    """The first `depth` levels of a k-d tree's median cuts, on the "widest" axis or in a "cycle" of the axes.
+    """The first `depth` levels of a k-d tree's median cuts.
 
     >>> figure = tree_cells([[0, 0], [1, 3], [2, 1], [3, 2]], depth=2)
+
+    Parameters
+    ----------
+    split : "widest" or "cycle"
+        The axis of each cut. The other parameters are those of `voronoi`.
     """
     plane = plane_of(X, y, scale)
     depth = check_count("depth", depth)

@@ -22,9 +22,14 @@ _MOST_SPOKES = 40  # more lines to the neighbours would hide them
 def decision_regions(
     X: Any, y: ArrayLike, k: int = 5, *, weights: str = "uniform", scale: bool = False, ax: Axes | None = None
 ) -> Figure:
-    """The class that the `k` nearest rows vote for at each place. `weights` is the classifier's.
+    """The class that the `k` nearest rows vote for at each place.
 
     >>> figure = decision_regions([[0, 0], [1, 0], [0, 1], [1, 1]], ["no", "no", "yes", "yes"], k=1)
+
+    Parameters
+    ----------
+    weights : str
+        As for `KNeighborsClassifier`. The other parameters are those of `voronoi`.
     """
     plane = plane_of(X, y, scale)
     if not plane.classes:
@@ -52,6 +57,11 @@ def neighbourhood(
     """A query, its `k` nearest rows with any that tie for the last place, and the circle that holds them.
 
     >>> figure = neighbourhood([[41, 5], [49, 2]], ["A", "B"], query=[40, 2], k=1)
+
+    Parameters
+    ----------
+    query : array of shape (2,)
+        In the columns' own units. The other parameters are those of `voronoi`.
     """
     plane = plane_of(X, y, scale)
     try:

@@ -45,6 +45,11 @@ class Index:
         Threads; by default every core that the process may use.
     split : "widest" or "cycle"
         The axis on which the tree splits.
+
+    Attributes
+    ----------
+    shape : (int, int)
+        The numbers of stored rows and of columns.
     """
 
     def __init__(
@@ -74,6 +79,7 @@ class Index:
 
     @property
     def copies(self) -> Copies:
+        """The stored rows grouped into *sites*: one for all the copies of a row."""
         return self._store.copies
 
     @property
@@ -87,10 +93,18 @@ class Index:
         return points.take(sites, axis=0) if isinstance(points, np.ndarray) else on_host(points[sites])
 
     def nearest(self, Q: Any = None, k: int = 1) -> tuple[Floats, Ints]:
-        """(distances, rows) of the k nearest rows, each of shape (len(Q), k).
+        """The k nearest rows to each query.
 
-        With Q=None the queries are the stored rows, and none is its own neighbour. If Q is a PyTorch tensor,
-        so are the answers, on the same device.
+        Parameters
+        ----------
+        Q : array of shape (queries, columns), optional
+            By default the stored rows, of which none is its own neighbour.
+        k : int
+
+        Returns
+        -------
+        distances, rows : arrays of shape (queries, k)
+            Tensors on the same device, if `Q` is a PyTorch tensor.
         """
         queries, left_out = self._queries(Q, None)
         k = check_k(k, len(self), left_out is not None)
@@ -107,15 +121,23 @@ class Index:
         return like(Q, distances), like(Q, rows)
 
     def within(self, Q: Any, radius: ArrayLike) -> tuple[NDArray[np.object_], NDArray[np.object_]]:
-        """(distances, rows) of the rows at most `radius` away: one array of each for every query."""
+        """The rows at most `radius` away: one radius, or one for each query. `Q` is as in `nearest`.
+
+        Returns
+        -------
+        distances, rows : object arrays of shape (queries,)
+            Each holds an array for every query.
+        """
         starts, distances, rows = all_rows(self.neighbours_within(Q, radius), self.copies)
         return split_at(starts, distances), split_at(starts, rows)
 
     def neighbours(self, Q: Any, k: int, *, leave_out: ArrayLike | None = None) -> Neighbours:
         """The sites of the k nearest rows, and of all rows that tie with the k-th.
 
-        `leave_out` names a stored row (or -1) that each query may not see. With Q=None those rows, or all
-        rows, are the queries.
+        Parameters
+        ----------
+        leave_out : array of shape (queries,), optional
+            A stored row (or -1) that each query may not see. With Q=None, these rows are the queries.
         """
         queries, left_out = self._queries(Q, leave_out)
         k = check_k(k, len(self), left_out is not None)
