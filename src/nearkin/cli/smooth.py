@@ -83,12 +83,10 @@ def smooth(
     if figure is not None:
         _draw(figure, smoother, axis, xs, outcome.series(ys), places if at else xs)
     write_table(result, output)
-    if smoother.settings.k is None:
-        reach = f"the rows within {number(smoother.settings.bandwidth or 0)}{axis.unit}"
+    if (rows := smoother.settings.k) is None:
+        reach = f"the rows within {number(bandwidth or 0)}{axis.unit}"
     else:
-        reach = (
-            f"its nearest {counted(smoother.settings.k, 'row')} ({percent(smoother.settings.k / len(xs))})"
-        )
+        reach = f"its nearest {counted(rows, 'row')} ({percent(rows / len(xs))})"
     chosen = ", as leave-one-out chose" if span is None and k is None and bandwidth is None else ""
     say(f"Smoothed {counted(len(xs), 'row')}, fitting each point to {reach}{chosen}.")
     if len(xs) < len(table):

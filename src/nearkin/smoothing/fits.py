@@ -56,14 +56,9 @@ def local_fits(
 
     With `left_out`, each query is a stored row of weight 1 with that outcome, which its fit does not see.
     """
-    fits, (k, _, degree, kernel) = np.full((3, len(queries)), np.nan), settings
-    if (
-        not variances
-        and queries.shape[1] == degree == 1
-        and kernel == "tricube"
-        and k
-        and k <= LONGEST_WINDOW
-    ):
+    fits, k = np.full((3, len(queries)), np.nan), settings.k
+    plain_lowess = queries.shape[1] == settings.degree == 1 and settings.kernel == "tricube"
+    if plain_lowess and not variances and k and k <= LONGEST_WINDOW:
         fits[0] = line_fits(stored.in_line, queries.ravel(), k, left_out, stored.sites.n_jobs)
     for attempt in _attempts(settings):
         if not len(empty := np.isnan(fits[0]).nonzero()[0]):

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.predict.weights import KERNELS
-from nearkin.runtime.arrays import Floats
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE
@@ -27,9 +27,10 @@ class Sites:
         self.index = Index(X, n_jobs=1) if X.shape[1] > 1 else None
         if self.index is None:
             self.order = X[:, 0].argsort()
-            self.line = X.take(self.order)
+            self.line: Floats = X.take(self.order)
             is_first = np.concatenate([[True], self.line[1:] > self.line[:-1]])
-            self.points, self.of_row = self.line[is_first].reshape(-1, 1), np.empty_like(self.order)
+            self.points: Floats = self.line[is_first].reshape(-1, 1)
+            self.of_row: Ints = np.empty_like(self.order)
             self.of_row[self.order] = is_first.cumsum() - 1
         else:
             self.of_row, self.points = self.index.copies.site_of_row, self.index.points
@@ -57,7 +58,7 @@ class Sites:
         return Windows(queries, radii, self._nearest(queries), edges)
 
     def windows_per_chunk(self, terms: int) -> int:
-        count, columns = self.points.shape
+        count, columns = map(int, self.points.shape)
         visited = count if columns > 1 else min(count, _MOST_ON_A_LINE)
         return 1 + _CHUNK_WORK // (visited * (columns + terms**2))
 

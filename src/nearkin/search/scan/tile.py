@@ -8,6 +8,7 @@ Winograd: (x1 + q2)(x2 + q1) is x1 q1 + x2 q2, plus x1 x2 and q1 q2, which `cros
 """
 
 from functools import reduce
+from operator import or_
 
 import numpy as np
 from numba import types
@@ -101,7 +102,7 @@ def run_tiles(
     Returns the next panel and the count of such tiles; their scores and panel numbers are written.
     """
     queries = [coded + (slots + member).load() * (words + HEAD) for member in range(QUERIES)]
-    any_shift = reduce(Value.__or__, [(query + 1).load() for query in queries]) > 0
+    any_shift = reduce(or_, [(query + 1).load() for query in queries]) > 0
     number, count = Variable(span[0]), Variable(words.constant(0))
     with until(lambda: (number.value >= span[1]) | (count.value >= KEPT), words):
         panel = panels + number.value * (words + HEAD) * ROWS
@@ -116,7 +117,7 @@ def run_tiles(
                 (place + (member * ROWS + vector * _LANES)).store(total.value)
             reached.append(reduce(Value.max, [total.value for total in own]) >= query.load())
         (kept + count.value).store(number.value)
-        count.value += (reduce(Value.__or__, reached).bits() > 0).convert("zext", INT64)
+        count.value += (reduce(or_, reached).bits() > 0).convert("zext", INT64)
         number.value += 1
     return number.value, count.value
 
