@@ -17,7 +17,7 @@ from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.columns import Column
 from nearkin.tables.table import Table
 
-_MOST_NUMBERS = 1 << 22  # of new rows at one time, which can have thousands of indicators or of classes
+_MOST_NUMBERS = 1 << 21  # of new rows at one time, which can have thousands of indicators or of classes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,6 +19,7 @@ from nearkin.tables.parsing.cells import log
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
 _QUOTED_CHARACTERS = 40
+_GROUP_ROWS, _GROUP_CELLS = 1 << 17, 1 << 21  # of Parquet's row groups, several of which are held at once
 _HARMLESS = r"^[+-]+$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)?%?$"
 
 
@@ -120,9 +121,8 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             parts.append(Path(folder, f"{number}.arrow"))
             batch.write_ipc(parts[-1], compression="lz4")
         try:
-            pl.concat([pl.scan_ipc(part, glob=False) for part in parts], how="vertical_relaxed").sink_parquet(
-                file
-            )
+            whole = pl.concat([pl.scan_ipc(part, glob=False) for part in parts], how="vertical_relaxed")
+            whole.sink_parquet(file, row_group_size=min(_GROUP_ROWS, _GROUP_CELLS // batch.width + 1))
         except pl.exceptions.ComputeError as error:
             raise OSError(str(error)) from error
 
