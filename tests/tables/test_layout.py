@@ -213,7 +213,7 @@ def test_cells_and_lines_survive_any_cut_into_blocks(rows, size, line_end):
     for row in rows:
         lines.append(file.getvalue().count("\n") + 1)
         csv.writer(file, lineterminator="\n").writerow(row)
-    stream = io.BytesIO(file.getvalue().replace("\n", line_end).encode())
+    stream = io.BufferedReader(io.BytesIO(file.getvalue().replace("\n", line_end).encode()))
     # Some of these cells hold what looks like the table's own rows.
     with (
         opening.decoded(stream, "file", None, size) as texts,

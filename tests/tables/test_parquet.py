@@ -97,7 +97,7 @@ def test_links_are_followed_and_loops_end():
 def test_a_link_to_nothing_or_to_another_part_is_refused(target, message):
     part("parts/a/0.parquet", x=[1])
     Path("parts/b").symlink_to(target)
-    with pytest.raises(InputError, match=f"parts/b .*{message}"):
+    with pytest.raises(InputError, match=f"parts/b.*{message}"):
         read_table("parts")
 
 

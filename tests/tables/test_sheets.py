@@ -1,5 +1,4 @@
 import io
-import struct
 import zipfile
 
 import pytest
@@ -87,9 +86,6 @@ def test_a_far_cell_is_named(read):
     gap = '<table:table-cell table:number-columns-repeated="90"/>'
     with pytest.raises(InputError, match="cell CM400001"):
         read(ods(ods_cell("a"), ods_row("<table:table-cell/>", 399_999), gap + ods_cell("x")))
-    size = struct.pack("<HHIIHHH", 0x200, 14, 0, 65_536, 0, 256, 0)
-    with pytest.raises(InputError, match="cell IV65536"):
-        read(b"\xd0\xcf\x11\xe0" + size)
 
 
 def test_a_far_cell_on_another_sheet_does_no_harm(read):

@@ -11,14 +11,13 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nearkin.tables.parsing.categories import UNSEEN, Levels
-from nearkin.tables.parsing.cells import name_key
+from nearkin.tables.parsing.cells import LabelType, in_type, name_key
 
 __all__ = ["RANGES", "UNSEEN", "Column", "Kind"]
 
 Kind = Literal["number", "category", "date", "time"]
 RANGES = {"number": (-1e150, 1e150), "date": (-62_135_596_800, 253_402_300_799), "time": (0, 360_000)}
 """Numbers whose squares are finite, the years 1 to 9999, and up to 100 hours."""
-_LABEL_TYPES = {"text": pl.String, "integer": pl.Int64, "float": pl.Float64, "boolean": pl.Boolean}
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,13 @@ class Column:
     numbered: bool = False  # its file had no header
     style: str | None = None  # the decimal mark, the order of day and month, or "keep" for letter case
     unit: str = ""  # written beside each number
-    label_type: Literal["text", "integer", "float", "boolean"] = "text"
+    label_type: LabelType = "text"
     missing_words: tuple[str, ...] = ()  # the user's own spellings of a missing value
     real: tuple[str, ...] = ()  # values that the user says are no fillers
     decimal: str | None = None  # the decimal mark that the user named
-    explained_marks: str = ""  # those of "." and "," whose meaning in this column rested on that
+    explained_marks: str = ""  # those of "." and "," that only `decimal` made clear in this column
     first_year: int = 1969  # of the century in which a two-digit year lies
-    zones: tuple[str, ...] | None = None  # as its cells wrote them; None if their letters went unread
+    zones: tuple[str, ...] | None = None  # as its cells wrote them; None in format 1, which ignores letters
 
     @property
     def width(self) -> int:
@@ -85,10 +84,7 @@ class Column:
     @cached_property
     def typed_levels(self) -> pl.Series:
         """The levels as the user wrote them, and of the type that they came in."""
-        levels = self.lookup.spellings.alias(self.name)
-        return (
-            levels == "true" if self.label_type == "boolean" else levels.cast(_LABEL_TYPES[self.label_type])
-        )
+        return in_type(self.lookup.spellings.alias(self.name), self.label_type)
 
     def labels(self, codes: ArrayLike) -> pl.Series:
         """`typed_levels` by index. NaN and UNSEEN become null."""

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from math import isnan
 from typing import Any
 
@@ -10,32 +11,39 @@ import numpy as np
 import polars as pl
 
 from nearkin.runtime.errors import InputError
-from nearkin.tables.lazy import Cells
-from nearkin.tables.parsing.cells import as_categories
+from nearkin.tables.lazy import Batch, built
+from nearkin.tables.parsing.cells import TEXT_TYPES, as_categories
 
-Columns = list[tuple[str, Cells]]
 _MOST_CELLS_FOR_EACH_VALUE = 4  # of rows as dicts, if all their columns are built at once
 _FEW_ROWS, _MANY_COLUMNS = 5000, 16  # a pandas frame of this shape is quicker to copy as one block
-_FLOAT_DIGITS = 15
-_KEPT_TYPES = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical, pl.Enum)
+_FLOAT_DIGITS = 15  # a float would lose the last digits of a longer id
+_KEPT_TYPES = (*TEXT_TYPES, pl.Boolean, pl.Date, pl.Datetime)
 
 
 def is_pandas(source: object) -> bool:
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
-def columns_of(source: Any) -> Columns:
-    """The named columns of a data frame, an array, a dict of columns, or rows as dicts."""
-    if is_pandas(source):
-        return list(zip(map(str, source.columns.tolist()), _pandas_columns(source), strict=True))
-    if isinstance(source, Mapping):
-        if not any(np.iterable(cells) and not isinstance(cells, str) for cells in source.values()):
-            return from_records([source])
-        return [(str(name), plain(_from_sequence(name, cells))) for name, cells in source.items()]
+def batch_of(source: Any) -> Batch:
+    """The rows of a data frame, an array, a dict of columns, or a list of dicts."""
+    if isinstance(source, Mapping) and not any(map(_is_sequence, source.values())):
+        source = [source]
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         return from_records(source)
+    columns = _columns_of(source)
+    lengths = {len(cells) for _, cells in columns}
+    if len(lengths) > 1:
+        raise InputError(f"The columns have from {min(lengths)} to {max(lengths)} rows. Make them equal.")
+    return Batch(columns, np.arange(max(lengths, default=0)) + 1)
+
+
+def _columns_of(source: Any) -> list[tuple[str, pl.Series]]:
+    if is_pandas(source):
+        return list(zip(map(str, source.columns.tolist()), _pandas_columns(source), strict=True))
     if isinstance(source, np.ndarray) and source.ndim == 2:
-        return columns_of(dict(enumerate(source.T, 1)))
+        source = dict(enumerate(source.T, 1))
+    if isinstance(source, Mapping):
+        return [(str(name), plain(_from_sequence(name, cells))) for name, cells in source.items()]
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if not isinstance(source, pl.DataFrame):
@@ -52,29 +60,17 @@ def columns_of(source: Any) -> Columns:
     return [(column.name, plain(column)) for column in source]
 
 
-def from_records(records: Sequence[Mapping[Any, Any]]) -> Columns:
+def from_records(records: Sequence[Mapping[Any, Any]]) -> Batch:
     """If most rows lack most keys, a column is built only when it is needed."""
-    names = dict.fromkeys(name for record in records for name in record)
-    if len(names) * len(records) <= _MOST_CELLS_FOR_EACH_VALUE * sum(map(len, records)):
-        return [(str(name), plain(_from_objects([row.get(name) for row in records]))) for name in names]
-    by_row: dict[Any, dict[int, Any]] = {name: {} for name in names}
-    for row, record in enumerate(records):
-        for name, value in record.items():
-            by_row[name][row] = value
-    return [(str(name), Scattered(values, len(records))) for name, values in by_row.items()]
+    names, filled = dict.fromkeys(name for record in records for name in record), sum(map(len, records))
+    is_dense = len(names) * len(records) <= _MOST_CELLS_FOR_EACH_VALUE * filled
+    builders = ((str(name), partial(_of_key, records, name)) for name in names)
+    columns = [(name, built(build) if is_dense else build) for name, build in builders]
+    return Batch(columns, np.arange(len(records)) + 1, filled)
 
 
-@dataclass(frozen=True, slots=True)
-class Scattered:
-    """Builds a column from the few rows that have a value."""
-
-    by_row: dict[int, Any]
-    length: int
-
-    def __call__(self) -> pl.Series:
-        places = np.full(self.length, len(self.by_row))
-        places[list(self.by_row)] = np.arange(len(self.by_row))
-        return plain(_from_objects([*self.by_row.values(), None])).gather(places)
+def _of_key(records: Sequence[Mapping[Any, Any]], key: object) -> pl.Series:
+    return plain(_from_objects([record.get(key) for record in records]))
 
 
 def plain(cells: pl.Series) -> pl.Series:
@@ -82,7 +78,8 @@ def plain(cells: pl.Series) -> pl.Series:
     if isinstance(cells.dtype, pl.Decimal):
         if cells.dtype.scale == 0 and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count():
             return whole
-        if _has_long_digits(text := cells.cast(pl.String)):
+        text = cells.cast(pl.String)
+        if (text.str.replace_all(r"^[-0.]*|\.0*$|\.", "").str.len_bytes() > _FLOAT_DIGITS).any():
             return text
     if cells.dtype in (pl.Float16, pl.Float32) or cells.dtype.is_decimal():
         cells = cells.cast(pl.String).cast(pl.Float64)
@@ -93,11 +90,6 @@ def plain(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_integer() or cells.dtype.base_type() in _KEPT_TYPES:
         return cells
     return _as_text(cells.to_list())
-
-
-def _has_long_digits(text: pl.Series) -> bool:
-    """Whether a float would lose some of a number's digits, as it would of a long id."""
-    return bool((text.str.replace_all(r"^[-0.]*|\.0*$|\.", "").str.len_bytes() > _FLOAT_DIGITS).any())
 
 
 def _pandas_columns(frame: Any) -> Iterator[pl.Series]:
@@ -136,27 +128,27 @@ def _from_pandas(column: Any) -> pl.Series:
     return _from_objects(column.to_numpy(object, na_value=None).tolist())
 
 
+def _is_sequence(cells: object) -> bool:
+    return np.iterable(cells) and not isinstance(cells, str)
+
+
 def _from_sequence(name: object, cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells
     if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "biufU":
         return pl.Series(cells)
-    if isinstance(cells, str) or not np.iterable(cells):
+    if not _is_sequence(cells):
         raise InputError(f"Column {name!r} is a single value. Give every column as a list.")
     return _from_objects(list(cells))
 
 
 def _from_objects(cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
-    try:
-        if kinds == {int, float} and all(
-            type(cell) is not int or abs(cell) < 10**_FLOAT_DIGITS for cell in cells
-        ):
+    with suppress(OverflowError, TypeError, UnicodeError):
+        if kinds == {int, float} and all(abs(n) < 10**_FLOAT_DIGITS for n in cells if type(n) is int):
             return pl.Series(cells, dtype=pl.Float64, strict=False)
         if len(kinds) == 1 and kinds <= {str, int, float, bool}:
             return pl.Series(cells)
-    except (OverflowError, TypeError, UnicodeError):
-        pass
     return _as_text(cells)
 
 

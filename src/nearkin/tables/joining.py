@@ -10,6 +10,7 @@ import polars as pl
 
 from nearkin.tables.files import limits
 from nearkin.tables.lazy import Cells, LazyColumns
+from nearkin.tables.parsing.cells import TEXT_TYPES
 from nearkin.tables.table import Table
 
 _CELL_BYTES = 16  # that Polars spends on a cell of text, besides the text
@@ -27,9 +28,9 @@ def joined(source: Iterable[Table]) -> Table:
         return batches[0]
     names = dict.fromkeys(name for batch in batches for name in batch.cells)
     columns: dict[str, Cells] = {name: partial(_column, name, batches) for name in names}
-    filled = None
-    if batches[0].filled is not None:
-        filled = sum(batch.filled or 0 for batch in batches)
+    for name in set.intersection(*(set(batch.cells.ready()) for batch in batches)):
+        columns[name] = _column(name, batches)
+    filled = batches[0].filled and sum(batch.filled or 0 for batch in batches)
     rows = np.concatenate([batch.rows for batch in batches])
     return replace(batches[0], cells=LazyColumns(columns), rows=rows, filled=filled)
 
@@ -43,11 +44,11 @@ def _column(name: str, batches: list[Table]) -> pl.Series:
 
 
 def _common_type(types: set[pl.DataType]) -> pl.DataType:
-    if any(kind.base_type() in (pl.Categorical, pl.Enum) for kind in types):
-        if all(kind.base_type() in (pl.Categorical, pl.Enum, pl.String) for kind in types):
-            return pl.Categorical()
-    elif all(kind.is_numeric() for kind in types) or all(kind.is_temporal() for kind in types):
+    if all(kind in TEXT_TYPES for kind in types):
+        return pl.Categorical()
+    if all(kind.is_numeric() for kind in types) or all(kind in (pl.Date, pl.Datetime) for kind in types):
         with suppress(pl.exceptions.PolarsError):
-            empty = [pl.DataFrame(schema={"cells": kind}) for kind in types]
-            return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+            return pl.concat(
+                [pl.DataFrame(schema={"": kind}) for kind in types], how="vertical_relaxed"
+            ).dtypes[0]
     return pl.String()

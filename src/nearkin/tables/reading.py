@@ -10,73 +10,66 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 from nearkin.tables.columns import Column
-from nearkin.tables.files import archives, limits
+from nearkin.tables.files import archives, limits, signatures
 from nearkin.tables.files.delimited import Delimited
 from nearkin.tables.files.folders import PARQUET_MAGIC
 from nearkin.tables.files.layout import Grid, data_blocks, find_layout
 from nearkin.tables.files.opening import decoded, decompressed, not_text, opened
 from nearkin.tables.files.parquet import ParquetPart, parquet_batches, parts_of
 from nearkin.tables.files.records import json_array, json_batches
-from nearkin.tables.files.signatures import (
-    ARFF,
-    JSON_ARRAY,
-    JSON_LINES,
-    OLD_WORKBOOK,
-    ZIP,
-    refuse_other_formats,
-)
-from nearkin.tables.frames import Columns, Scattered, columns_of
+from nearkin.tables.frames import batch_of
 from nearkin.tables.joining import joined
-from nearkin.tables.lazy import Cells, LazyColumns, built
+from nearkin.tables.lazy import Batch, Cells, LazyColumns, built
 from nearkin.tables.options import DEFAULTS, ReadOptions
-from nearkin.tables.parsing.cells import name_key, trim
+from nearkin.tables.parsing.cells import name_key, trim, trimmed
 from nearkin.tables.parsing.numbers import UNKNOWN_MARKS, file_marks
 from nearkin.tables.parsing.values import Habits
 from nearkin.tables.table import Table
-from nearkin.tables.totals import without_totals
+from nearkin.tables.totals import check_totals
 
 _BLOCK_BYTES = 4 << 20  # the fastest to parse
+_PIECE_BYTES = 16 << 20  # of a file that is held whole, between checks of its size
+_GLANCED_CHARACTERS = 1000  # of which UTF-16 without its encoding shows every other as a zero
 _BATCH_BYTES = 1 << 20  # keeps the memory of a streamed job small
 
 
 def read_table(source: object, options: ReadOptions = DEFAULTS, *, expect: Sequence[Column] = ()) -> Table:
     """Read a whole table. `expect`, the columns that a model stored, helps to find the header."""
-    return joined(_batches(source, options, expect, whole=True))
+    return _checked(joined(_batches(source, options, expect, whole=True)), source, expect)
 
 
 def read_batches(
     source: object, options: ReadOptions = DEFAULTS, *, expect: Sequence[Column] = ()
 ) -> Iterator[Table]:
     """Read a table in bounded memory. There is at least one batch, which may have no rows."""
-    return _batches(source, options, expect, whole=False)
+    return (_checked(batch, source, expect) for batch in _batches(source, options, expect, whole=False))
+
+
+def _checked(table: Table, source: object, expect: Sequence[Column]) -> Table:
+    if isinstance(source, str | os.PathLike):
+        check_totals(table, expect)
+    return table
 
 
 def _batches(source: object, options: ReadOptions, expect: Sequence[Column], whole: bool) -> Iterator[Table]:
     if isinstance(source, Table):
         yield source
     elif isinstance(source, ParquetPart):
-        yield from _parquet([source], _blank(source.name, options), expect, whole)
+        yield from _named(parquet_batches([source], source.name, whole), _blank(source.name, options), expect)
     elif isinstance(source, str | os.PathLike):
         path = None if str(source) == "-" else Path(source).expanduser()
         blank = _blank("standard input" if path is None else path.name or str(path), options)
         if path is not None and str(source) and os.path.isdir(path):  # noqa: PTH112  (it never raises)
-            yield from _parquet(list(parts_of(path).values()), blank, expect, whole)
+            yield from _named(
+                parquet_batches(list(parts_of(path).values()), blank.name, whole), blank, expect
+            )
         else:
             with opened(path, blank.name) as stream:
                 yield from _file_batches(stream, path, blank, expect, whole)
     else:
-        columns = columns_of(source)
-        lengths = {
-            cells.length if isinstance(cells, Scattered) else len(built(cells)) for _, cells in columns
-        }
-        if len(lengths) > 1:
-            raise InputError(f"The columns have from {min(lengths)} to {max(lengths)} rows. Make them equal.")
-        batches = [(columns, np.arange(max(lengths, default=0)) + 1)]
-        is_sparse = bool(columns) and isinstance(columns[0][1], Scattered)
-        yield from (_counted if is_sparse else _named)(batches, _blank("the table", options), expect)
+        yield from _named([batch_of(source)], _blank("the table", options), expect)
 
 
 def _blank(name: str, options: ReadOptions) -> Table:
@@ -87,14 +80,14 @@ def _file_batches(
     stream: Any, path: Path | None, blank: Table, expect: Sequence[Column], whole: bool, zipped: bool = False
 ) -> Iterator[Table]:
     name, options, start = blank.name, blank.habits.options, stream.peek(1)
-    pieces = iter(lambda: stream.read(1 << 24), b"")
+    pieces = iter(lambda: stream.read(_PIECE_BYTES), b"")
     if start.startswith(PARQUET_MAGIC) and b"\0" in start:
         in_place = path is not None and path.is_file() and path.suffix.lower() != ".gz"
         part = ParquetPart(path.absolute() if path and in_place else _all_of(pieces, name), name)
-        yield from _parquet([part], blank, expect, whole)
-    elif start.startswith((*ZIP, OLD_WORKBOOK)):
+        yield from _named(parquet_batches([part], name, whole), blank, expect)
+    elif start.startswith((*signatures.ZIP, signatures.OLD_WORKBOOK)):
         data = _all_of(pieces, name)
-        if data.startswith(OLD_WORKBOOK) or archives.is_workbook(data, name):
+        if data.startswith(signatures.OLD_WORKBOOK) or (member := archives.only_table(data, name)) is None:
             from nearkin.tables.files.sheets import Sheet
 
             blank.habits.marks = UNKNOWN_MARKS  # for numbers that were typed in as text
@@ -102,45 +95,34 @@ def _file_batches(
         elif zipped:
             raise InputError(f"{name} is a zip archive inside another. Unpack it first.")
         else:
-            with (
-                archives.only_table(data, name) as (member, name),
-                decompressed(member, name, len(data)) as inner,
-            ):
+            with archives.readable(name), decompressed(member, name, len(data)) as inner:
+                name = f"{name}/{member.name}"
                 yield from _file_batches(inner, None, replace(blank, name=name), expect, whole, zipped=True)
     else:
-        refuse_other_formats(start, name)
+        signatures.refuse_other_formats(start, name)
         with decoded(stream, name, options.encoding, _BLOCK_BYTES if whole else _BATCH_BYTES) as blocks:
             yield from _text_batches(blocks, replace(blank, unit="line"), expect)
-
-
-def _parquet(
-    parts: list[ParquetPart], blank: Table, expect: Sequence[Column], whole: bool
-) -> Iterator[Table]:
-    batches = _named(parquet_batches(parts, blank.name, whole), blank, expect)
-    return batches if expect else without_totals(batches)
 
 
 def _text_batches(blocks: Iterator[bytes], blank: Table, expect: Sequence[Column]) -> Iterator[Table]:
     name, options = blank.name, blank.habits.options
     first = next(blocks, b"")
     head, everything = first.decode(), chain([first], blocks)
-    if head[:1000].count("\0") > len(head[:1000]) / 4:
+    if (start := head[:_GLANCED_CHARACTERS]).count("\0") > len(start) / 4:
         raise not_text(name, options.encoding)
     if not head.strip():
         raise _empty(name)
-    if JSON_ARRAY.match(head):
-        batches = _counted([json_array(_all_of(everything, name), name)], replace(blank, unit="row"), expect)
-    elif name.lower().endswith((".jsonl", ".ndjson")) or JSON_LINES.match(head):
-        batches = _counted(json_batches(everything, name, {c.key for c in expect}), blank, expect)
-    elif ARFF.match(head):
+    if signatures.JSON_ARRAY.match(head):
+        return _named([json_array(_all_of(everything, name), name)], replace(blank, unit="row"), expect)
+    if name.lower().endswith((".jsonl", ".ndjson")) or signatures.JSON_LINES.match(head):
+        return _named(json_batches(everything, name, {column.key for column in expect}), blank, expect)
+    if signatures.ARFF.match(head):
         from nearkin.tables.files.arff import arff_batches
 
-        batches = _named(arff_batches(everything, name), blank, expect)
-    else:
-        grid = Delimited(head, blocks, name, options.separator, options.header)
-        blank.habits.marks = file_marks([row.cells for row in grid.top], grid.separator)
-        return _laid_out(grid, blank, expect)
-    return batches if expect else without_totals(batches)
+        return _named(arff_batches(everything, name), blank, expect)
+    grid = Delimited(head, blocks, name, options.separator, options.header)
+    blank.habits.marks = file_marks([row.cells for row in grid.top], grid.separator)
+    return _laid_out(grid, blank, expect)
 
 
 def _all_of(pieces: Iterable[bytes], name: str) -> bytes:
@@ -160,37 +142,29 @@ def _laid_out(grid: Grid, blank: Table, expect: Sequence[Column]) -> Iterator[Ta
         raise _empty(blank.name)
     where = f"{blank.name}, {blank.unit}"
     layout = find_layout(grid, where, blank.habits.options.header, expect)
-    batches: Iterator[tuple[Columns, Ints]] = (
-        (list(zip(layout.names or [""] * len(columns), columns, strict=True)), lines)
+    batches = (
+        Batch(list(zip(layout.names or [""] * len(columns), columns, strict=True)), lines)
         for columns, lines in data_blocks(grid.blocks(layout), layout, where, expect)
     )
     blank = replace(blank, numbered=layout.names is None)
-    yield from without_totals(_named(batches, blank, expect, header=f"{where} {layout.start - 1}"), expect)
-
-
-def _counted(
-    batches: Iterable[tuple[Columns, Ints]], blank: Table, expect: Sequence[Column]
-) -> Iterator[Table]:
-    """Tables from rows that name their own keys. Only the columns that are used count towards a limit."""
-    for columns, rows in batches:
-        filled = sum(len(c.by_row) if isinstance(c, Scattered) else built(c).count() for _, c in columns)
-        yield from _named([(columns, rows)], replace(blank, filled=filled), expect)
+    yield from _named(batches, blank, expect, header=f"{where} {layout.start - 1}")
 
 
 def _named(
-    batches: Iterable[tuple[Columns, Ints]], blank: Table, expect: Sequence[Column], header: str = ""
+    batches: Iterable[Batch], blank: Table, expect: Sequence[Column], header: str = ""
 ) -> Iterator[Table]:
     """Tables like `blank`. A column without a name gets its number, and is dropped if it is empty too."""
     needed = {column.key for column in expect}
-    for columns, rows in batches:
-        if blank.filled is None:
+    for columns, rows, filled in batches:
+        if filled is None:  # of rows that name their own keys, only those that are used count
             limits.check_columns(blank.name, len(columns))
-        written = [trim(name) for name, _ in columns]
         cells: dict[str, Cells] = {}
-        for number, (name, (_, column)) in enumerate(zip(written, columns, strict=True), 1):
-            if not name:
+        for number, (written, column) in enumerate(columns, 1):
+            if not (name := trim(written)):
                 name = str(number) if blank.numbered else f"column {number}"
-                if not (blank.numbered or name in needed or _has_text(built(column))):
+                if not (
+                    blank.numbered or name in needed or (trimmed(built(column).cast(pl.String)) != "").any()
+                ):
                     continue
             if name in cells and (not needed or name_key(name) in needed):
                 raise InputError(
@@ -198,8 +172,4 @@ def _named(
                     "Rename or delete one of the two."
                 )
             cells[name] = column
-        yield replace(blank, cells=LazyColumns(cells), rows=rows)
-
-
-def _has_text(cells: pl.Series) -> bool:
-    return bool(cells.count() and (cells.cast(pl.String).str.strip_chars() != "").any())
+        yield replace(blank, cells=LazyColumns(cells), rows=rows, filled=filled)

@@ -14,27 +14,23 @@ from numpy.typing import ArrayLike
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError, option, unknown_name
 from nearkin.runtime.threads import map_chunks, thread_count
+from nearkin.runtime.words import quoted, shorten
 from nearkin.tables.columns import Column, Kind
 from nearkin.tables.files import limits
 from nearkin.tables.lazy import LazyColumns
-from nearkin.tables.parsing.cells import CellError, in_own_type, name_key, trimmed
+from nearkin.tables.parsing.cells import CellError, in_type, label_type, name_key, trimmed
 from nearkin.tables.parsing.inference import infer_column
 from nearkin.tables.parsing.values import Habits, read_column
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-_THREADED_ROWS = 20_000  # fewer are read before threads have started
+_THREADED_ROWS = 20_000  # fewer are read in less time than threads take to start
 _CHUNK_CELLS = 1 << 16  # stay in the cache while they are turned into rows
 _FEWEST_ROWS = 256  # of a chunk, however wide
-_QUOTED_CHARACTERS, _MOST_NAMED = 60, 12  # keep a message short
+_QUOTED_LENGTH, _MOST_NAMED = 60, 12  # keep a message short
 _CLOSE = 0.75  # similarity of two names, one of them mistyped
 _NO_HEADER = "It seems to have no header, so its columns are numbered. If it has one, give its line with {}."
-
-
-def _key(name: str) -> str:
-    """A header that is written as a comment may have lost its mark, or kept it."""
-    return name_key(name.lstrip("# ") or name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,14 +72,14 @@ class Table:
         return part
 
     def has(self, name: str) -> bool:
-        return str(name) in self.cells or _key(str(name)) in self._by_key
+        return str(name) in self.cells or name_key(str(name)) in self._by_key
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column name."""
         name = str(name)
         if name in self.cells:
             return name
-        matches = self._by_key.get(_key(name), [])
+        matches = self._by_key.get(name_key(name), [])
         if len(matches) > 1:
             raise InputError(f"{self.name} has both {matches[0]!r} and {matches[1]!r}. Which is {name!r}?")
         if not matches and self.numbered:
@@ -99,7 +95,9 @@ class Table:
         """A column's cells as the user wrote them, without the spaces around."""
         name = self.find(name)
         cells = self.cells[name].alias(name)
-        return trimmed(cells) if cells.dtype == pl.String else in_own_type(cells)
+        if cells.dtype == pl.Categorical and (own := label_type(cells)) != "text":
+            return in_type(cells, own)
+        return trimmed(cells) if cells.dtype == pl.String else cells
 
     def infer(self, name: str, kind: Kind | None = None) -> Column:
         """Find the type of a whole column, or hold it to `kind`.
@@ -117,9 +115,9 @@ class Table:
 
     def infer_all(self, names: Sequence[str]) -> list[Column]:
         """`infer` for several columns at once, on all cores."""
-        if self.filled is not None and limits.is_too_sparse(len(self) * len(names), self.filled):
+        if self.filled is not None:
             remedy = f"Name the columns to use with {option('inputs')}, or give the rows the same keys."
-            raise limits.too_sparse(self.name, len(self), len(names), remedy)
+            limits.check_sparse(self.name, len(self), len(names), self.filled, remedy)
         limits.check_columns(self.name, len(names))
         return self._each(self.infer, names)
 
@@ -148,7 +146,7 @@ class Table:
     def _by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.cells:
-            names.setdefault(_key(name), []).append(name)
+            names.setdefault(name_key(name), []).append(name)
         return names
 
     def _each(self, read: Callable[[Key], Result], keys: Sequence[Key]) -> list[Result]:
@@ -160,28 +158,17 @@ class Table:
 
     def _require(self, columns: Sequence[Column]) -> None:
         wanted = {column.name for column in columns}
-        absent = [
-            name
-            for name in (column.name for column in columns)
-            if name not in self.cells and (not self.has(name) or self.find(name) in wanted)
-        ]
-        if absent:
-            listed = ", ".join(map(repr, absent[:_MOST_NAMED])) + (
-                " and more" if len(absent) > _MOST_NAMED else ""
-            )
-            lacks_header = self.numbered and not columns[0].numbered
-            remedy = (
-                _NO_HEADER.format(option("header"))
-                if lacks_header
-                else "Add or rename columns to match; cells may be empty."
-            )
-            spare = [name for name in self.cells if name not in wanted]
-            if not lacks_header and (close := get_close_matches(absent[0], spare, 1, cutoff=_CLOSE)):
-                remedy = f"Is {close[0]!r} meant as {absent[0]!r}? {remedy}"
-            plural = "s" if len(absent) > 1 else ""
-            raise InputError(f"{self.name} lacks the model's column{plural} {listed}. {remedy}")
+        absent = [column.name for column in columns if column.name not in self.cells]
+        if not (absent := [name for name in absent if not self.has(name) or self.find(name) in wanted]):
+            return
+        remedy = "Add or rename columns to match; cells may be empty."
+        if self.numbered and not columns[0].numbered:
+            remedy = _NO_HEADER.format(option("header"))
+        elif close := get_close_matches(absent[0], set(self.cells) - wanted, 1, cutoff=_CLOSE):
+            remedy = f"Is {close[0]!r} meant as {absent[0]!r}? {remedy}"
+        listed = f"column{'s' * (len(absent) > 1)} {quoted(absent, _MOST_NAMED)}"
+        raise InputError(f"{self.name} lacks the model's {listed}. {remedy}")
 
     def _placed(self, error: CellError, name: str) -> InputError:
-        text = str(self.cells[name].slice(error.index, 1).cast(pl.String).item()).strip()
-        text = text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
-        return InputError(f"{self.name}, {self.place(error.index)}, column {name!r}: {text!r} {error}")
+        text = shorten(str(self.cells[name].slice(error.index, 1).cast(pl.String)[0]).strip(), _QUOTED_LENGTH)
+        return InputError(f"{self.name}, {self.place(error.index)}, column {name!r}: '{text}' {error}")

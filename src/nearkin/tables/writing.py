@@ -5,21 +5,26 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.text import printable
 from nearkin.runtime.words import shorten
 from nearkin.storage.atomic import FilePath, whole_file
 from nearkin.tables.frames import is_pandas
-from nearkin.tables.parsing.cells import log
+from nearkin.tables.parsing.cells import TEXT_TYPES, log
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
-_QUOTED_CHARACTERS = 40
+_QUOTED_CHARACTERS = 40  # keep a warning short
 _GROUP_ROWS, _GROUP_CELLS = 1 << 17, 1 << 21  # of Parquet's row groups, several of which are held at once
+# Each group's footer stays in memory, and takes as much as this many rows of the groups that are held.
+# So a wide table takes least with groups of the square root of this times its rows.
+_FOOTER_ROWS = 150
 _HARMLESS = r"^[+-]+$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)?%?$"
 
 
@@ -63,27 +68,17 @@ def _as_array(cells: pl.Series) -> Any:
     return cells.to_numpy(writable=True)
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
-    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    runs = cells.str.contains(_FORMULA)
-    if not runs.any():
-        return cells
-    return ("'" + cells).zip_with(runs & ~cells.str.contains(_HARMLESS), cells).alias(cells.name)
-
-
-def _spelt_out(cells: pl.Series) -> pl.Series:
-    texts = [text and printable(text) for text in cells.to_list()]
-    return pl.Series(cells.name, texts, pl.String)
-
-
 def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
     on_terminal, marked = file.isatty(), list[str]()
 
     def safe(cells: pl.Series) -> pl.Series:
-        text = _as_text(cells)
-        if not marked and text is not cells:
-            marked.extend(cells.filter(text != cells).head(1))
-        return _spelt_out(text) if on_terminal else text
+        """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+        if (runs := cells.str.contains(_FORMULA)).any() and (
+            runs := runs & ~cells.str.contains(_HARMLESS)
+        ).any():
+            marked[:] = marked or cells.filter(runs).head(1)
+            cells = ("'" + cells).zip_with(runs, cells).alias(cells.name)
+        return cells.map_elements(printable, pl.String) if on_terminal else cells
 
     # Polars writes to a buffer, so that a full disk or a closed pipe raises Python's usual errors.
     for number, batch in enumerate(batches):
@@ -91,12 +86,7 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str =
         if number == 0:
             names = safe(pl.Series(batch.columns)).to_frame().transpose()
             names.write_csv(buffer, include_header=False, separator=separator)
-        columns = (
-            safe(column.cast(pl.String).replace("", None))
-            if column.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
-            else column
-            for column in batch
-        )
+        columns = (safe(c.cast(pl.String).replace("", None)) if c.dtype in TEXT_TYPES else c for c in batch)
         pl.DataFrame(list(columns)).write_csv(buffer, include_header=False, separator=separator)
         file.write(buffer.getbuffer())
     if marked:
@@ -114,15 +104,19 @@ def _write_json_lines(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
 
 
 def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
-    # Polars cannot append to a Parquet file, but it can stream many files into one.
+    # Polars cannot append to a Parquet file, and the size of its row groups depends on the number of rows.
     with tempfile.TemporaryDirectory() as folder:
-        parts = []
+        parts, rows, empty = [], 0, pl.DataFrame()
         for number, batch in enumerate(batches):
             parts.append(Path(folder, f"{number}.arrow"))
             batch.write_ipc(parts[-1], compression="lz4")
+            rows, empty = rows + len(batch), pl.concat([empty, batch.clear()], how="diagonal_relaxed")
+        frames = (pl.read_ipc(part.read_bytes()).cast(empty.schema) for part in parts)
+        group = min(_GROUP_ROWS, max(_GROUP_CELLS // empty.width, isqrt(_FOOTER_ROWS * rows)))
         try:
-            whole = pl.concat([pl.scan_ipc(part, glob=False) for part in parts], how="vertical_relaxed")
-            whole.sink_parquet(file, row_group_size=min(_GROUP_ROWS, _GROUP_CELLS // batch.width + 1))
+            register_io_source(lambda *_: frames, schema=empty.schema).sink_parquet(
+                file, row_group_size=group
+            )
         except pl.exceptions.ComputeError as error:
             raise OSError(str(error)) from error
 

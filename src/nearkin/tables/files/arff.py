@@ -8,56 +8,46 @@ import numpy as np
 import polars as pl
 from sklearn.externals._arff import DENSE_GEN, ArffDecoder, ArffException
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import shorten
 from nearkin.tables.files import limits
-from nearkin.tables.frames import Columns
+from nearkin.tables.lazy import Batch
 
 _BATCH_CELLS = 1 << 18  # each is a Python object for a while
-_KEYWORD = re.compile(r"(?i)^\s*(@relation|@attribute)\s+")
+_QUOTED_CHARACTERS = 120  # keep a message short
+_RELATION, _ATTRIBUTE = re.compile(r"(?i)^\s*@relation\s.*"), re.compile(r"(?i)^\s*@attribute\s+")
 _VALUE_TYPE = re.compile(
-    r"""(?i)^(@attribute (?:'.*?'|".*?"|\S+))\s+(?:numeric|real|integer|date|string)\b.*"""
+    _ATTRIBUTE.pattern + r"""('.*?'|".*?"|\S+)\s+(?:numeric|real|integer|date|string)\b.*"""
 )
 
 
-class _Lines:
-    """The reader knows no dates and rounds long integers, so it is told that these are strings."""
+def arff_batches(blocks: Iterable[bytes], name: str) -> Iterator[Batch]:
+    number = characters = 0
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = blocks
-        self.number = self.characters = 0
-        self.in_header = True
+    def lines() -> Iterator[str]:
+        """The reader knows no dates and rounds long integers, so these are declared as strings."""
+        nonlocal number, characters
+        for line in (line for block in blocks for line in block.decode().removesuffix("\n").split("\n")):
+            number, characters = number + 1, characters + len(line)
+            if "@" in line:
+                line = _VALUE_TYPE.sub(r"@attribute \1 string", _RELATION.sub("@relation table", line))
+            yield _ATTRIBUTE.sub("@attribute ", line)
 
-    def __iter__(self) -> Iterator[str]:
-        for block in self._blocks:
-            for line in block.decode().removesuffix("\n").split("\n"):
-                self.number, self.characters = self.number + 1, self.characters + len(line)
-                if self.in_header:
-                    line = _VALUE_TYPE.sub(r"\1 string", _KEYWORD.sub(r"\1 ", line.strip()))
-                    line = "@relation table" if line.lower().startswith("@relation") else line
-                yield line
-
-
-def arff_batches(blocks: Iterable[bytes], name: str) -> Iterator[tuple[Columns, Ints]]:
-    lines = _Lines(blocks)
     try:
-        table = ArffDecoder().decode(lines, return_type=DENSE_GEN)
-        lines.in_header, attributes = False, table["attributes"]
-        limits.check_columns(name, len(attributes))
-        numbered = ((lines.number, *row) for row in table["data"])
+        table = ArffDecoder().decode(lines(), return_type=DENSE_GEN)
+        attributes = table["attributes"]
+        numbered = ((number, *row) for row in table["data"])
         step, count = max(1, _BATCH_CELLS // len(attributes)), 0
         while True:
             rows = list(islice(numbered, step))
             count += len(rows)
-            if limits.is_too_sparse(count * len(attributes), lines.characters):
-                raise limits.too_sparse(name, count, len(attributes), "Save it with fewer columns.")
+            limits.check_sparse(name, count, len(attributes), characters, "Save fewer columns.")
             numbers, *cells = zip(*rows, strict=True) if rows else [()] * (len(attributes) + 1)
-            columns: Columns = [
+            columns = (
                 (title, pl.Series(column, dtype=pl.Categorical if isinstance(kind, list) else pl.String))
                 for (title, kind), column in zip(attributes, cells, strict=True)
-            ]
-            yield columns, np.array(numbers, np.int64)
+            )
+            yield Batch(list(columns), np.array(numbers, np.int64))
             if len(rows) < step:
                 return
     except (InputError, UnicodeError):
@@ -66,6 +56,6 @@ def arff_batches(blocks: Iterable[bytes], name: str) -> Iterator[tuple[Columns, 
         # The reader's own words are a template that a % in the data would break.
         reason = re.sub(r",? (?:at|in) line %d\.?", "", getattr(error, "message", None) or str(error))
         raise InputError(
-            f"{name}, line {lines.number} is not readable ARFF ({shorten(reason, 120)}). "
+            f"{name}, line {number} is not readable ARFF ({shorten(reason, _QUOTED_CHARACTERS)}). "
             "Correct it, or export the table as CSV."
         ) from error

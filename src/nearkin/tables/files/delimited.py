@@ -18,19 +18,26 @@ import polars as pl
 
 from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.threads import thread_count
+from nearkin.runtime.words import counted
 from nearkin.tables.files import limits
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.files.likeness import MARK, SPACED_MARK, Likeness
-from nearkin.tables.files.preamble import names_in_comment, with_whole_titles, without_plain_comments
-from nearkin.tables.files.quick import Parsed, parse_quickly
-from nearkin.tables.files.separators import find_separator, rows_of
+from nearkin.tables.files.preamble import (
+    MARKED,
+    find_separator,
+    names_in_comment,
+    rows_of,
+    with_whole_titles,
+    without_plain_comments,
+)
+from nearkin.tables.files.quick import FullRows, parse_quickly
 from nearkin.tables.parsing.cells import log, trim
 
 T = TypeVar("T")
 
-_MARKED = re.compile(MARK)
-_SAMPLED_ROWS = 1000
-_MOST_COMMENTS = 10_000  # above a table
+_SAMPLED_ROWS = 1000  # show what each column holds
+_MOST_COMMENTS = 10_000  # above a table; instruments write a few hundred
+_AHEAD = 2  # blocks; Polars spreads each over all cores
 _ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")  # how a database ends its output
 _R_TABLE = re.compile(r'"[^"\n]+"([ \t])"[^\n]*"\n"[^"\n]+"\1')  # how R's write.table starts
 
@@ -45,8 +52,7 @@ class Delimited:
         self._comments: list[int] = []  # their lines, until the top is read
         self._usual: Likeness | None = None
         self.commented_header: Record | None = None
-        self._shortest: int | None = None  # of the rows so far that end early
-        self._cut: Record | None = None  # the latest row, if no earlier one is as short
+        self._early_ends: Counter[int] = Counter()  # the short rows so far, by their number of cells
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
         if declared := re.match(r'"?sep=(.)"?\1*\n', head):  # a line for Excel
             head, separator = "\n" + head[declared.end() :], separator or declared[1]
@@ -88,32 +94,32 @@ class Delimited:
         usual = Likeness([record.cells for record in below], self.separator, len(names))
         self._check_quotes([record for record in self.top if record.line < line], usual)
         self._comments.clear()
-        unfinished = ""
+        unfinished, last = "", list[Record]()
         for text, quick in _ahead(partial(self._quick, width=len(names)), texts):
             if quick is not None and not unfinished:
                 yield Block(quick.frame.get_columns(), line + quick.filled)
                 line += quick.lines
-                self._cut = None if len(quick.filled) else self._cut
+                last = [] if len(quick.filled) else last
                 continue
-            # An empty line is added, which only a cell that is still open takes in.
+            # The last record is this added empty line, or else a row whose quoted cell is still open.
             lines = _lines(unfinished + text.decode())
             *records, rest = self._records([*lines, "\n"], line)
             self._check_quotes(records, usual)
             yield self._squared(records, names, below)
+            last = [row for row in records if any(row.cells)][-1:] or last
             unfinished, line = "".join(lines[rest.line - line :]), rest.line
         if unfinished:
             raise InputError(
                 f"{self._name}, line {line}: a quotation mark is never closed. Close or delete it."
             )
-        if self._cut:
-            raise self._ragged(
-                self._cut, len(names), "The file may be cut short. Complete or delete the row."
-            )
+        for row in last:
+            if self._early_ends[len(row.cells)] == 1 and len(row.cells) == min(self._early_ends):
+                raise self._ragged(row, len(names), "The file may be cut short. Complete or delete the row.")
         if self._comments:
             message = "%s, line %d is a comment. Comments among the rows are skipped: %d in all."
             log.info(message, self._name, self._comments[0], len(set(self._comments)))
 
-    def _quick(self, text: bytes, width: int) -> Parsed | None:
+    def _quick(self, text: bytes, width: int) -> FullRows | None:
         """Polars' reading, unless it took a comment for a row."""
         parsed, usual = parse_quickly(text, self.separator, width), self._usual
         if parsed is None or usual is None:
@@ -140,7 +146,7 @@ class Delimited:
 
         def uncommented() -> Iterator[str]:
             for number, text in enumerate(lines, first):
-                if number == line and self._usual and _MARKED.match(text):
+                if number == line and self._usual and MARKED.match(text):
                     cells = rows_of([text], self.separator)
                     if cells and self._usual.is_comment(cells[0]):
                         self._comments.append(number)
@@ -153,7 +159,10 @@ class Delimited:
                 yield Record(line, cells[:-1] if self.separator == " " and cells[-1:] == [""] else cells)
                 line = first + reader.line_num
         except csv.Error as error:
-            raise limits.long_cell(f"{self._name}, line {line}") from error
+            raise InputError(
+                f"{self._name}, line {line}: a cell is longer than the limit of {limits.CELL_CHARACTERS:,} "
+                "characters. Look for a quotation mark that is never closed, or shorten the cell."
+            ) from error
 
     def _squared(self, records: list[Record], names: list[str], top: list[Record]) -> Block:
         """Rows of one width. A row is refused if its cells may have moved."""
@@ -168,11 +177,10 @@ class Delimited:
                 f" or pass {option('separator')} or {option('header')}."
             )
             raise self._ragged(long, width, remedy)
-        self._cut = None if rows else self._cut
         if short:
-            self._check_short(
-                short, rows, Likeness(_sampled(rows, width) + [r.cells for r in top], self.separator, width)
-            )
+            full = [row.cells for row in rows if len(row.cells) == width]
+            sample = full[:: len(full) // _SAMPLED_ROWS + 1] + [row.cells for row in top]
+            self._check_short(short, rows, Likeness(sample, self.separator, width))
         blanks = [""] * width
         cells = [row.cells if len(row.cells) == width else (row.cells + blanks)[:width] for row in rows]
         columns = zip(*cells, strict=True) if rows else [()] * width
@@ -180,31 +188,20 @@ class Delimited:
         return Block(series, np.array([row.line for row in rows], np.int64))
 
     def _check_short(self, short: list[Record], rows: list[Record], usual: Likeness) -> None:
-        """Some programs leave out the empty cells at the end of a row. They then never write one."""
-        is_repeated = len(short) > 1 or self._shortest is not None
-        by_habit = is_repeated and all(row.cells[-1] for row in rows)
+        """A program that leaves out a row's empty last cells does so by habit: no row ends in one."""
+        is_first = not self._early_ends
+        self._early_ends.update(len(row.cells) for row in short)
+        by_habit = self._early_ends.total() > 1 and all(row.cells[-1] for row in rows)
         for row in short:
             if usual.placing(row.cells) < (0 if by_habit and len(row.cells) > 1 else 1):
                 raise self._ragged(row, usual.width, "Complete the row, or delete it if it is a note.")
-        if self._shortest is None:
+        if is_first:
             message = "%s: rows end early, from line %d. The cells they lack count as missing."
             log.warning(message, self._name, short[0].line)
-        earlier = (len(row.cells) for row in short if row is not rows[-1])
-        self._shortest = min(self._shortest or usual.width, min(earlier, default=usual.width))
-        if short[-1] is rows[-1] and len(rows[-1].cells) < self._shortest:
-            self._cut = rows[-1]
 
     def _ragged(self, record: Record, width: int, remedy: str) -> InputError:
-        count = len(record.cells)
-        return InputError(
-            f"{self._name}, line {record.line} has {count:,} cell{'s' * (count != 1)} "
-            f"but the table has {width:,} column{'s' * (width != 1)}. {remedy}"
-        )
-
-
-def _sampled(rows: list[Record], width: int) -> list[list[str]]:
-    full = [row.cells for row in rows if len(row.cells) == width]
-    return full[:: len(full) // _SAMPLED_ROWS + 1]
+        found = f"{counted(len(record.cells), 'cell')} but the table has {counted(width, 'column')}"
+        return InputError(f"{self._name}, line {record.line} has {found}. {remedy}")
 
 
 def _lines(text: str, most: int | None = None) -> list[str]:
@@ -213,15 +210,15 @@ def _lines(text: str, most: int | None = None) -> list[str]:
 
 
 def _ahead(parse: Callable[[bytes], T], texts: Iterable[bytes]) -> Iterator[tuple[bytes, T]]:
-    """Each text with its result. Two are parsed on other threads while the next is being read."""
+    """Each text with its result. A few are parsed on other threads while the next is being read."""
     if thread_count(None) == 1:
         yield from ((text, parse(text)) for text in texts)
         return
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(_AHEAD) as pool:
         waiting = []
         for text in texts:
             waiting.append((text, pool.submit(parse, text)))
-            if len(waiting) > 2:
+            if len(waiting) > _AHEAD:
                 earliest, parsed = waiting.pop(0)
                 yield earliest, parsed.result()
         yield from ((text, parsed.result()) for text, parsed in waiting)

@@ -8,13 +8,14 @@ from pathlib import Path
 from nearkin.runtime.errors import InputError
 
 PARQUET_MAGIC = b"PAR1"
+_HIDDEN = re.compile(r"\.|_[^=]*$")  # _day=1 names a partition
 
 
 def part_paths(root: Path) -> list[Path]:
     """The Parquet files at any depth, in natural order: part.2 comes before part.10."""
     by_target: dict[Path, Path] = {}
     try:
-        for path in sorted(filter(_is_part, entries(root)), key=lambda path: (_padded(path), path)):
+        for path in sorted(filter(_is_part, _entries(root)), key=_natural):
             if (earlier := by_target.setdefault(path.resolve(), path)) != path:
                 raise InputError(
                     f"{earlier} and {path} are one file, so its rows would count twice. Remove the link."
@@ -26,36 +27,26 @@ def part_paths(root: Path) -> list[Path]:
     return list(by_target.values())
 
 
-def entries(root: Path) -> Iterator[Path]:
-    """The files and folders below `root`, through links. A folder that is reached twice is refused.
+def _entries(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files and folders below, through links, but for those that lead back up.
 
     Names that begin with a dot or an underscore are skipped, as Spark and Arrow skip them.
     """
-    by_target, waiting = {root.resolve(): root}, [(root, [root.resolve()])]
-    while waiting:
-        folder, above = waiting.pop()
-        for path in sorted(folder.iterdir()):
-            if path.name.startswith((".", "_")) and not (path.name[0] == "_" and "=" in path.name):
-                continue
-            if not path.exists():
-                raise InputError(f"{path} is a link that leads nowhere. Mend or remove it.")
-            if path.is_dir():
-                target = path.resolve()
-                if any(each.is_relative_to(target) for each in above):  # a loop
-                    continue
-                if (earlier := by_target.setdefault(target, path)) != path:
-                    raise InputError(
-                        f"{earlier} and {path} are one folder, so its rows would count twice. "
-                        "Remove the link."
-                    )
-                waiting.append((path, [*above, target]))
-            yield path
+    above = (*above, folder.resolve())
+    for path in folder.iterdir():
+        if _HIDDEN.match(path.name) or any(each.is_relative_to(os.path.realpath(path)) for each in above):
+            continue
+        if not path.exists():
+            raise InputError(f"{path} is a link that leads nowhere. Mend or remove it.")
+        yield path
+        if path.is_dir():
+            yield from _entries(path, above)
 
 
 def holds(root: Path, target: Path) -> bool:
     """Whether a path without links lies in the folder, or in anything that the folder links to."""
     return target.is_relative_to(root.resolve()) or any(
-        target.is_relative_to(os.path.realpath(path)) for path in entries(root) if path.is_symlink()
+        target.is_relative_to(os.path.realpath(path)) for path in _entries(root) if path.is_symlink()
     )
 
 
@@ -68,5 +59,6 @@ def _is_part(path: Path) -> bool:
         return file.read(len(PARQUET_MAGIC)) == PARQUET_MAGIC
 
 
-def _padded(path: Path) -> str:
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), path.as_posix())
+def _natural(path: Path) -> tuple[list[str | int], Path]:
+    pieces = re.split(r"([0-9]+)", path.as_posix())
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path

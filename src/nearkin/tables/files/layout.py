@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, zip_longest
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,8 @@ from nearkin.tables.columns import Column
 from nearkin.tables.parsing.cells import MISSING_VALUE, log, name_key, trim, trimmed
 
 TOP_ROWS = 200  # are enough to find the header
+_BODY_ROWS = 40  # show which columns hold numbers
+_NUMERIC_SHARE = 0.7  # leaves room for a header and for words that mean missing
 _VALUE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[.,]?\d[-+\d.,:/'\sTZeE]*[%$€£¥)]?|[-+]?inf(?:inity)?")
 
 
@@ -82,10 +85,12 @@ def _with_expected_names(rows: list[Record], expect: Sequence[Column]) -> Record
 
 def _unlike_the_data(rows: list[Record], where: str, expect: Sequence[Column]) -> Record | None:
     """The fullest row above the data that has words where the data has numbers."""
-    body = rows[len(rows) // 2 :][-40:]
-    columns = [[cell for cell in cells if not is_blank(cell)] for cells in _columns(body)]
+    body = rows[len(rows) // 2 :][-_BODY_ROWS:]
+    columns = [
+        [*filterfalse(is_blank, cells)] for cells in zip_longest(*(r.cells for r in body), fillvalue="")
+    ]
     used = sum(map(bool, columns))
-    numeric = [i for i, cells in enumerate(columns) if sum(map(is_value, cells)) > 0.7 * len(cells)]
+    numeric = [i for i, cells in enumerate(columns) if are_values(cells)]
     numbered = any(column.numbered for column in expect)
     best = None
     for row in rows:
@@ -100,7 +105,7 @@ def _unlike_the_data(rows: list[Record], where: str, expect: Sequence[Column]) -
             is_names = _are_names([row.cells[i] for i in numeric if i < len(row.cells)])
         else:
             is_names = not numbered and _repeats(row, rows) < _filled(row) / 2
-        if not is_names and _filled(row) > min(2, used - 1):  # too full for a line of export details
+        if not is_names and _filled(row) > min(2, used - 1):  # data, and no line such as "Exported by, Ann"
             break
         unnamed_index = not row.cells[0]
         if is_names and _filled(row) > (_filled(best) if best else (used - unnamed_index) / 2):
@@ -118,13 +123,12 @@ def _are_names(cells: list[str]) -> bool:
     return words > len(values) or (words > 0 and rising)
 
 
-def _columns(rows: list[Record]) -> Iterator[list[str]]:
-    for i in range(max(len(row.cells) for row in rows)):
-        yield [row.cells[i] for row in rows if i < len(row.cells)]
-
-
 def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(unicodedata.normalize("NFKC", cell)))
+
+
+def are_values(cells: list[str]) -> bool:
+    return sum(map(is_value, cells)) > _NUMERIC_SHARE * len(cells)
 
 
 def is_blank(cell: str) -> bool:
@@ -191,9 +195,7 @@ def data_blocks(
 def _rows_equal_to(block: Block, texts: list[str]) -> Ints:
     leading = block.columns[0]
     likely = leading == texts[0] if texts[0] else leading < "!"  # spaces sort first
-    if not likely.any() and not leading.has_nulls():
-        return np.arange(0)
-    rows = np.flatnonzero(likely.fill_null(not texts[0]).to_numpy())
+    rows = likely.fill_null(not texts[0]).arg_true().to_numpy().astype(np.int64)
     for column, text in zip(block.columns, texts, strict=True):
         if not len(rows):
             break

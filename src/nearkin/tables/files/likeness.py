@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from functools import cached_property
+from math import inf
 
-from nearkin.tables.files.layout import is_blank, is_value
+from nearkin.tables.files.layout import are_values, is_blank, is_value
 from nearkin.tables.parsing.cells import trim
 
 MARK = r"^ *(?:#+|%+|//+)"
 SPACED_MARK = r"^ *(?:#+|%+|//+)(?:[ =*!-]|$)"  # unlike the cells #1 and #FF0000
-_NUMERIC_SHARE = 0.7  # leaves room for a header and for words that mean missing
-_FEW_NUMBERS = 10  # show no range
-_MANY_LINES = 4  # of prose do not all hold a row's number of separators by chance
+_FEW_NUMBERS = 10  # fewer do not show a column's range
+_MANY_LINES = 4  # so many lines of prose would not each have a row's number of separators
 
 
 class Fit(IntEnum):
@@ -23,20 +23,16 @@ class Fit(IntEnum):
     USUAL = 2
 
 
-class _Column:
-    def __init__(self, cells: Sequence[str]) -> None:
-        self._cells = [cell for cell in map(trim, cells) if not is_blank(cell)]
-        self.seen = set(self._cells)
-        self.is_numeric = sum(map(is_value, self._cells)) > _NUMERIC_SHARE * len(self._cells)
-
-    @cached_property
-    def _range(self) -> tuple[float, float] | None:
-        """Three times as wide as the numbers seen."""
+class _Profile:
+    def __init__(self, written: Sequence[str]) -> None:
+        cells = [cell for cell in map(trim, written) if not is_blank(cell)]
+        self.seen = set(cells)
+        self.is_numeric = are_values(cells)
+        self._low, self._high = -inf, inf
         with suppress(ValueError):
-            if len(self._cells) >= _FEW_NUMBERS:
+            if len(cells) >= _FEW_NUMBERS:
                 low, high = min(map(float, self.seen)), max(map(float, self.seen))
-                return 2 * low - high, 2 * high - low
-        return None
+                self._low, self._high = 2 * low - high, 2 * high - low  # three times as wide as was seen
 
     def fit(self, cell: str) -> Fit:
         if cell in self.seen:
@@ -44,7 +40,7 @@ class _Column:
         if not self.seen or is_value(cell) != self.is_numeric:
             return Fit.OTHER_KIND
         with suppress(ValueError):
-            if self._range and not self._range[0] <= float(cell) <= self._range[1]:
+            if not self._low <= float(cell) <= self._high:
                 return Fit.SAME_KIND
         return Fit.USUAL if self.is_numeric else Fit.SAME_KIND
 
@@ -58,8 +54,8 @@ class Likeness:
         self._separator = separator
 
     @cached_property
-    def _columns(self) -> list[_Column]:
-        return [_Column([cells[i] for cells in self._rows]) for i in range(self.width)]
+    def _columns(self) -> list[_Profile]:
+        return [_Profile([cells[i] for cells in self._rows]) for i in range(self.width)]
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -115,9 +111,8 @@ class Likeness:
             rows = list(filter(self.is_row, inner))
             inside = [pair for row in rows for pair in enumerate(row)]
             if all(map(self.is_row, ends)) and 2 * len(rows) >= len(inner):
-                inside += [*enumerate(ends[0])][place + 1 :] + [*enumerate(last)][
-                    : max(place, self.width == 1)
-                ]
+                inside += list(enumerate(ends[0]))[place + 1 :]
+                inside += enumerate(last[: max(place, self.width == 1)])
             elif len(rows) < 2 or 2 * len(rows) <= len(inner):
                 continue
             is_familiar = any(self._columns[i].fit(trim(text)) == Fit.USUAL for i, text in inside)

@@ -38,19 +38,9 @@ def check_held(name: str, size: float) -> None:
         )
 
 
-def is_too_sparse(cells: int, filled: int, expansion: int = EXPANSION) -> bool:
-    return cells > max(FREELY_EMPTY_CELLS, expansion * filled)
-
-
-def too_sparse(name: str, rows: int, columns: int, remedy: str) -> InputError:
-    return InputError(
-        f"{name} would take {rows:,} rows by {columns:,} columns, nearly all empty. Past "
-        f"{FREELY_EMPTY_CELLS:,} cells, the limit is {EXPANSION} for each value. {remedy}"
-    )
-
-
-def long_cell(where: str) -> InputError:
-    return InputError(
-        f"{where}: a cell is longer than the limit of {CELL_CHARACTERS:,} characters. "
-        "Look for a quotation mark that is never closed, or shorten the cell."
-    )
+def check_sparse(name: str, rows: int, columns: int, filled: int, remedy: str) -> None:
+    if rows * columns > max(FREELY_EMPTY_CELLS, EXPANSION * filled):
+        raise InputError(
+            f"{name} would take {rows:,} rows by {columns:,} columns, nearly all empty. Past "
+            f"{FREELY_EMPTY_CELLS:,} cells, the limit is {EXPANSION} for each value. {remedy}"
+        )

@@ -13,7 +13,8 @@ from typing import IO, Any
 from nearkin.runtime.errors import InputError, option
 from nearkin.tables.files import limits
 
-_PEEKED_BYTES = limits.FREELY_EXPANDED_BYTES // limits.EXPANSION
+_PEEKED_BYTES = limits.FREELY_EXPANDED_BYTES // limits.EXPANSION  # so that reading ahead raises no limit
+_WIDE_ROWS, _MOST_GROWTH = 1000, 8  # a wide table's blocks grow to hold these rows, by this factor at most
 
 
 class _Metered(io.RawIOBase):
@@ -50,34 +51,32 @@ def decompressed(source: IO[bytes], name: str, archive_bytes: int | None = None)
     """The bytes, unpacked if they are gzip. Inside an archive, the archive's size sets the limit."""
     packed = _Metered(source)
     stream = io.BufferedReader(packed, _PEEKED_BYTES)
+
+    def check(count: int) -> None:
+        limits.check_expansion(name, archive_bytes or packed.count, count)
+
     try:
         if not stream.peek(2).startswith(b"\x1f\x8b"):
             yield stream
             return
-        start = stream.peek()  # measured before any of it is parsed, so that a refusal is quick
-        inflated = zlib.decompressobj(wbits=31).decompress(start, limits.FREELY_EXPANDED_BYTES + 1)
-        limits.check_expansion(name, len(start), len(inflated))
         with gzip.GzipFile(fileobj=stream) as unpacked:
-            yield io.BufferedReader(
-                _Metered(
-                    unpacked, lambda count: limits.check_expansion(name, archive_bytes or packed.count, count)
-                )
-            )
+            yield io.BufferedReader(_Metered(unpacked, check))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is cut short or damaged ({error}). Copy or compress it again.") from error
 
 
 @contextmanager
-def decoded(stream: IO[bytes], name: str, encoding: str | None, size: int) -> Iterator[Iterator[bytes]]:
+def decoded(stream: Any, name: str, encoding: str | None, size: int) -> Iterator[Iterator[bytes]]:
     """Blocks of about `size` bytes: whole lines in UTF-8, which whoever parses them validates."""
     try:
-        text = io.TextIOWrapper(stream, encoding, newline="") if encoding else None
+        if (
+            encoding or b"\n" not in stream.peek()
+        ):  # bytes are quicker, but their lines cannot end in a lone CR
+            stream = io.TextIOWrapper(stream, encoding or "utf-8")
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
     try:
-        yield _line_blocks(
-            stream.read if text is None else lambda count: text.read(count).encode(), name, size
-        )
+        yield _line_blocks(stream, name, size)
     except UnicodeError as error:
         raise not_text(name, encoding) from error
 
@@ -89,26 +88,17 @@ def not_text(name: str, encoding: str | None) -> InputError:
     )
 
 
-def _line_blocks(read: Callable[[int], bytes], name: str, least: int) -> Iterator[bytes]:
-    rest, size = b"", least
-    chunk = read(size).removeprefix(codecs.BOM_UTF8)
-    while chunk:
-        after_return = chunk.endswith(b"\r")
-        if b"\r" in chunk:
-            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([rest, memoryview(chunk)[:end]])
-            rest = b""
-            last_line = end - chunk.rfind(b"\n", 0, end - 1)  # a wide table needs larger blocks
-            size = min(max(least, 1000 * last_line), 8 * least)
-        rest += chunk[end:]
-        if len(rest) > limits.LINE_BYTES:
+def _line_blocks(stream: Any, name: str, least: int) -> Iterator[bytes]:
+    size = least
+    while block := stream.read(size):
+        block += (rest := stream.readline(limits.LINE_BYTES))
+        if len(rest) == limits.LINE_BYTES:
             raise InputError(
                 f"{name} has a line longer than the limit of {limits.LINE_BYTES >> 20} MB. "
                 "Save it with one row on each line."
             )
-        chunk = read(size)
-        if after_return and chunk.startswith(b"\n"):
-            chunk = chunk[1:] or read(size)
-    if rest:
-        yield rest + b"\n"
+        block = (block.encode() if isinstance(block, str) else block).removeprefix(codecs.BOM_UTF8)
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield block if block.endswith(b"\n") else block + b"\n"
+        size = min(max(least, _WIDE_ROWS * (len(block) - block.rfind(b"\n", 0, -1))), _MOST_GROWTH * least)

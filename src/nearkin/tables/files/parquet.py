@@ -14,15 +14,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import InputError, option
 from nearkin.tables.files import limits
 from nearkin.tables.files.folders import part_paths
 from nearkin.tables.files.panics import no_panic_text
-from nearkin.tables.frames import Columns, plain
-from nearkin.tables.lazy import Cells
+from nearkin.tables.frames import plain
+from nearkin.tables.lazy import Batch, Cells
 
-_BATCH_CELLS = 1 << 20
+_BATCH_CELLS, _WHOLE_CELLS = 1 << 20, 1 << 24  # a streamed job stays small; a whole read is quick
+_FEWEST_ROWS, _FEWEST_COLUMNS = 1000, 8  # that a batch is sized for, as each read and each row has a cost
+_CELL_BYTES = 8
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, OverflowError)
 
@@ -85,12 +86,11 @@ class ParquetFile:
         except InputError as error:
             if not isinstance(error.__cause__, pl.exceptions.PanicException):
                 raise
-            # One Arrow type that Polars lacks would block the file. Parquet's own types do without them.
+            # Polars panics at an Arrow type that it lacks. With the Arrow schema hidden, it uses Parquet's.
             data = part.source if isinstance(part.source, bytes) else part.source.read_bytes()
             self._open(b"ARROW:unused".join(data.rsplit(b"ARROW:schema", 1)))
         self._partition = {cells.name: cells for cells in part.partition if cells.name not in self._places}
         self.names = [*self._places, *self._partition]
-        limits.check_columns(part.name, len(self.names))
 
     def _open(self, source: Path | bytes) -> None:
         with self._reading():
@@ -117,14 +117,12 @@ class ParquetFile:
         with self._reading(name):  # by place, since Polars reads some names as patterns
             return self._collected(self._scan.select(pl.nth(self._places[name])), start, count)[0]
 
-    def columns(self, names: Sequence[str], start: int, count: int) -> Columns:
+    def columns(self, names: Sequence[str], start: int, count: int) -> list[tuple[str, Cells]]:
         ready: dict[str, Cells] = {}
         if not self._one_by_one:
             with suppress(InputError), self._reading():
-                ready = {
-                    cells.name: partial(self._plain, cells) if cells.dtype.is_nested() else plain(cells)
-                    for cells in self._collected(self._scan, start, count)
-                }
+                flat = self._scan.select(~pl.selectors.nested())  # lists are slow to turn into text
+                ready = {cells.name: plain(cells) for cells in self._collected(flat, start, count)}
             self._one_by_one = not ready
         return [(name, ready.get(name, partial(self._late, name, start, count))) for name in names]
 
@@ -135,10 +133,8 @@ class ParquetFile:
         return list(map(_in_known_zone, frame))
 
     def _late(self, name: str, start: int, count: int) -> pl.Series:
-        return self._plain(self.column(name, start, count))
-
-    def _plain(self, cells: pl.Series) -> pl.Series:
-        with self._reading(cells.name):
+        cells = self.column(name, start, count)
+        with self._reading(name):
             return plain(cells)
 
     @contextmanager
@@ -149,27 +145,27 @@ class ParquetFile:
         except _FAILURES as error:
             is_panic = isinstance(error, pl.exceptions.PanicException)
             reason = "it is damaged, or has an unknown type" if is_panic else str(error).partition("\n")[0]
-            problem = f"{self._part.name} is not a readable Parquet file"
-            if column is None:
-                raise InputError(f"{problem} ({reason}). Copy or save it again.") from error
+            where = "" if column is None else f" in column {column!r}"
+            remedy = f", or leave the column out with {option('exclude')}" if where else ""
             raise InputError(
-                f"{problem} in column {column!r} ({reason}). "
-                f"Copy or save it again, or leave the column out with {option('exclude')}."
+                f"{self._part.name} is not a readable Parquet file{where} ({reason}). "
+                f"Copy or save it again{remedy}."
             ) from error
 
 
-def parquet_batches(parts: Sequence[ParquetPart], name: str, whole: bool) -> Iterator[tuple[Columns, Ints]]:
+def parquet_batches(parts: Sequence[ParquetPart], name: str, whole: bool) -> Iterator[Batch]:
     """Every batch has the columns of all the parts, and the rows are numbered straight through."""
     files = [ParquetFile(part) for part in parts]
     files = [file for file in files if file.rows] or files[:1]
     names = list(dict.fromkeys(name for file in files for name in file.names))
     if whole:
-        limits.check_held(name, 8 * len(names) * sum(file.rows for file in files))
-    step, first = max(1000, (16 if whole else 1) * _BATCH_CELLS // max(len(names), 8)), 1
+        limits.check_held(name, _CELL_BYTES * len(names) * sum(file.rows for file in files))
+    step = max(_FEWEST_ROWS, (_WHOLE_CELLS if whole else _BATCH_CELLS) // max(len(names), _FEWEST_COLUMNS))
+    first = 1
     files.reverse()
     while files:
         file = files.pop()  # so that its footer is freed
         for start in range(0, max(file.rows, 1), step):
             count = min(step, file.rows - start)
-            yield file.columns(names, start, count), np.arange(first, first + count)
+            yield Batch(file.columns(names, start, count), np.arange(first, first + count))
             first += count

@@ -10,13 +10,13 @@ from nearkin.runtime.arrays import Ints
 from nearkin.tables.files import limits
 
 
-class Parsed(NamedTuple):
+class FullRows(NamedTuple):
     frame: pl.DataFrame
     lines: int
     filled: Ints  # the lines that hold the rows, from 0
 
 
-def parse_quickly(text: bytes, separator: str, width: int) -> Parsed | None:
+def parse_quickly(text: bytes, separator: str, width: int) -> FullRows | None:
     """None unless each line is blank or plainly one full row."""
     characters = np.frombuffer(text, np.uint8)
     ends = characters == ord("\n")
@@ -26,7 +26,7 @@ def parse_quickly(text: bytes, separator: str, width: int) -> Parsed | None:
         blank = ends & np.append(True, ends[:-1])
         text, filled = characters[~blank].tobytes(), np.flatnonzero(~blank[ends])
     frame = _strict(text, separator, width, len(filled))
-    return None if frame is None else Parsed(frame, lines, filled)
+    return None if frame is None else FullRows(frame, lines, filled)
 
 
 def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame | None:
@@ -38,18 +38,14 @@ def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame 
     if len(text) > limits.CELL_CHARACTERS and max(map(len, text.split(b"\n"))) > limits.CELL_CHARACTERS:
         return None
     quoted = b'"' in text
-    if quoted and _has_spaced_quote(text, separator):  # Polars would keep such a cell's quotation marks
-        return None
+    spaced = quoted and pl.Series([text]).bin.contains(b' "')[0]  # spares most blocks the slow pattern
+    if spaced and re.search(rf'(?m)(?:^|{re.escape(separator)}) +"'.encode(), text):
+        return None  # Polars would keep such a cell's quotation marks
     # Polars would take a leading x for a sign of compression, and would drop a leading byte-order mark.
-    guarded = text[:1] in b"x\xef"
+    skipped = int(text[:1] in b"x\xef")
     try:
-        frame = pl.read_csv(
-            b"\n" + text if guarded else text,
-            skip_lines=int(guarded),
-            has_header=False,
-            separator=separator,
-            schema=schema,
-        )
+        padded = b"\n" * skipped + text
+        frame = pl.read_csv(padded, skip_lines=skipped, has_header=False, separator=separator, schema=schema)
     except (pl.exceptions.PolarsError, OSError):
         return None
     if len(frame) != rows:
@@ -61,11 +57,3 @@ def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame 
         if surplus:
             return None
     return frame
-
-
-def _has_spaced_quote(text: bytes, separator: str) -> bool:
-    # A quick look at every pair of bytes spares most blocks the slow pattern.
-    pairs = (np.frombuffer(text, "<u2", (len(text) - start) // 2, start) for start in (0, 1))
-    if not any((pair == int.from_bytes(b' "', "little")).any() for pair in pairs):
-        return False
-    return bool(re.search(rf'(?m)(?:^|{re.escape(separator)}) +"'.encode(), text))

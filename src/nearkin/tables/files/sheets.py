@@ -1,18 +1,16 @@
 """A workbook's sheet to cells of text, so that it is read as its CSV export would be."""
 
 import io
-import zipfile
-import zlib
 from datetime import timedelta
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from nearkin.runtime.errors import InputError, option, unknown_name
-from nearkin.tables.files.extents import Extents, Merge
+from nearkin.runtime.errors import option, unknown_name
+from nearkin.tables.files.archives import readable
+from nearkin.tables.files.extents import Merge, check_size, check_xlsx, ods_merges
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.parsing.cells import log, name_key
 
@@ -23,24 +21,8 @@ class Sheet:
     commented_header: Record | None = None
 
     def __init__(self, data: bytes, name: str, sheet: str | None, header: int | None) -> None:
-        try:
-            extents = Extents(data, name)
-            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-            self._rows, self._merges = _chosen_sheet(book, extents, name, sheet)
-        except InputError:
-            raise
-        except (
-            CalamineError,
-            ParseError,
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            ValueError,
-            RuntimeError,
-        ) as error:
-            raise InputError(
-                f"{name} is not a readable workbook ({error}). Save it again as .xlsx without a password."
-            ) from error
+        with readable(name, CalamineError, ValueError, RuntimeError):
+            self._rows, self._merges = _chosen_sheet(data, name, sheet)
         self._fill_down()
         top = self._rows[: TOP_ROWS + (header or 0)]
         self.top = [Record(line, [_text(cell) or "" for cell in row]) for line, row in enumerate(top, 1)]
@@ -53,14 +35,14 @@ class Sheet:
         return [Block(cells, np.arange(len(rows)) + layout.start)]
 
     def _fill_down(self) -> None:
-        """A row with nothing of its own only makes the row above it taller."""
+        """A row without a cell of its own stays empty: the merge is there to make the row above taller."""
         for (top, left), (bottom, _) in self._merges:
             for row in self._rows[top + 1 : bottom + 1]:
                 if row.count("") < len(row):
                     row[left] = self._rows[top][left]
 
     def _fill_across(self, layout: Layout) -> None:
-        """A note across the table stays one cell, and a column without a name only widens its neighbour."""
+        """Into named columns. Text that is alone in its row is a note, and stays one cell."""
         wide = [merge for merge in self._merges if merge[0][1] < merge[1][1]]
         if not wide:
             return
@@ -75,9 +57,9 @@ class Sheet:
                         row[column] = row[left]
 
 
-def _chosen_sheet(
-    book: CalamineWorkbook, extents: Extents, name: str, wanted: str | None
-) -> tuple[list[list[Any]], list[Merge]]:
+def _chosen_sheet(data: bytes, name: str, wanted: str | None) -> tuple[list[list[Any]], list[Merge]]:
+    in_ods = ods_merges(data, name)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if wanted is None:
         titles = [
             sheet.name
@@ -90,13 +72,12 @@ def _chosen_sheet(
             raise unknown_name("sheet", wanted, book.sheet_names)
     chosen: tuple[str, list[list[Any]], list[Merge]] = "", [], []
     for title in titles:  # a cover sheet with a few lines of text gives way to a later table
-        extents.check(title)
-        sheet = book.get_sheet_by_name(title, load_merged_cells=extents.ods_merges is None)
+        check_xlsx(data, name, title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not in_ods)
+        last_row, last_column = sheet.end or (0, 0)
+        check_size(name, last_row + 1, last_column + 1, len(data))
         rows = sheet.to_python(skip_empty_area=False)
-        if extents.ods_merges is None:
-            merges = sheet.merged_cell_ranges
-        else:
-            merges = dict(zip(book.sheet_names, extents.ods_merges, strict=False)).get(title, [])
+        merges = in_ods[book.sheet_names.index(title)] if in_ods else sheet.merged_cell_ranges
         is_table = sum(len(row) - row.count("") > 1 for row in rows[:TOP_ROWS]) > 1
         if is_table or not chosen[1]:
             chosen = title, rows, [m for m in merges if m[0][0] < len(rows) and m[0][1] < len(rows[0])]

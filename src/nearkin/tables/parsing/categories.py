@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import option
-from nearkin.tables.parsing.cells import MISSING, CellError, is_missing, normalised, trimmed
+from nearkin.tables.parsing.cells import EXACT_UP_TO, MISSING, CellError, is_missing, normalised, trimmed
 from nearkin.tables.parsing.negation import denies
 
 UNSEEN = -1.0
@@ -17,7 +17,8 @@ UNSEEN = -1.0
 _FLOAT = r"^[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?|[eE][+-][0-9]+)$"
 _PLAIN = r"^(?:[0-9]*|[A-Za-z][!-~]*(?: [!-~]+)*)$"  # text that only letter case can vary
 _CODE = r"^[A-Z][A-Z&/]{1,4}$"
-_FEW_LEVELS = 20
+_FEW_LEVELS = 20  # among more, a full stop is as likely to mark an abbreviation
+_TYPO_SHARE = 0.1  # a rarer spelling is a slip of the hand
 _SHORT_WORDS = {"no", "ok", "on", "y", "n", "t", "f", "m"}
 # One true-or-false column, as databases and spreadsheets in several languages save it again.
 _TRUTHS = (
@@ -65,28 +66,18 @@ class Levels:
 def find_levels(text: pl.Series, places: Ints, keep_case: bool) -> tuple[tuple[str, ...], Floats]:
     """The sorted levels of the cells `text[places]`, as most often spelled, and each text's level."""
     spellings = _spellings(text, places, keep_case)
-    respelled = spellings["key"].n_unique() < len(spellings)
-    if respelled:
-        spellings = spellings.sort("count", "text", descending=[True, False])
-    spellings = spellings.sort("key", maintain_order=True)
-    numbers = spellings["key"].cast(pl.Float64, strict=False)
-    if numbers.count():
-        spellings = spellings.sort(numbers, nulls_last=True, maintain_order=True)
-    levels, numbering = spellings["text"], np.arange(len(spellings))
-    if respelled:
-        commonest = spellings["key"].ne_missing(spellings["key"].shift())
-        levels, numbering = levels.filter(commonest), np.cumsum(commonest.to_numpy()) - 1
+    order = pl.col("key").cast(pl.Float64, strict=False), "key", -pl.col("count"), "text"
+    spellings = spellings.sort(order, nulls_last=True)
+    commonest = spellings["key"].ne_missing(spellings["key"].shift())
     codes = np.full(len(text), np.nan)
-    codes[spellings["place"].to_numpy()] = numbering
-    return tuple(levels.to_list()), codes
+    codes[spellings["place"].to_numpy()] = np.cumsum(commonest.to_numpy()) - 1
+    return tuple(spellings["text"].filter(commonest).to_list()), codes
 
 
 def check_case(text: pl.Series, places: Ints) -> None:
     """Refuse short codes that differ only in letter case, unless the case is plainly an accident."""
     spellings = _spellings(text, places, keep_case=False)
     spellings = spellings.filter(pl.col("key").is_duplicated())
-    if spellings.is_empty():
-        return
     clashes = (
         spellings.group_by("key", cased=_keys(spellings["text"], keep_case=True))
         .agg(pl.col("count").sum(), pl.col("place").min())
@@ -99,7 +90,7 @@ def check_case(text: pl.Series, places: Ints) -> None:
     if not all(_is_code(key) for key, *_ in clashes):
         return
     for _, forms, counts, where in clashes:
-        if counts[1] >= 0.1 * sum(counts) or len(forms) > 2:
+        if counts[1] >= _TYPO_SHARE * sum(counts) or len(forms) > 2:
             raise CellError(
                 np.argmax(places == where[1]),
                 f"differs from {forms[0]!r} only in letter case. "
@@ -159,7 +150,7 @@ def _keys(text: pl.Series, keep_case: bool) -> pl.Series:
     keys = keys.str.replace(r"^(-?[0-9]+),([0-9]{1,2})$", "$1.$2")
     if (floats := keys.str.contains(_FLOAT)).any():
         numbers = keys.cast(pl.Float64, strict=False)
-        whole = floats & (numbers == numbers.round()) & (numbers.abs() < 2.0**53)
+        whole = floats & (numbers == numbers.round()) & (numbers.abs() < EXACT_UP_TO)
         keys = numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(whole.fill_null(False), keys)
     # Through capitals, so that the German sharp s and the Greek final sigma match too.
     return keys if keep_case else keys.str.to_uppercase().str.to_lowercase()

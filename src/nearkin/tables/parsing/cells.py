@@ -4,37 +4,30 @@ import logging
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import SupportsInt
+from typing import Literal, NamedTuple, SupportsInt, cast
 
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Ints
+from nearkin.runtime.arrays import Floats, Ints
 
 log = logging.getLogger("nearkin")
 
 _MARKS = {"", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\\n"}
 _ABBREVIATIONS = {"na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "(null)", "<na>", "(blank)"}
-_SPREADSHEET_ERRORS = {
-    "#n/a",
-    "#na",
-    "#nv",
-    "#n/d",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#name?",
-    "#num!",
-    "#null!",
-}
+_NOT_AVAILABLE = {"#n/a", "#na", "#nv", "#n/d"}  # as spreadsheets in several languages write it
+_FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _NO_DATES = {"0000-00-00", "0000-00-00 00:00:00"}
-MISSING = _MARKS | _ABBREVIATIONS | _SPREADSHEET_ERRORS | _NO_DATES
+MISSING = _MARKS | _ABBREVIATIONS | _NOT_AVAILABLE | _FORMULA_ERRORS | _NO_DATES
 MISSING_VALUE = MISSING | {"none", "missing"}  # these two can be real categories, but never numbers
 
-_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\u200e\u200f\ufeff"
+_LAST_SPACE = ord("\N{IDEOGRAPHIC SPACE}")
+_PADDING = "".join(filter(str.isspace, map(chr, range(_LAST_SPACE + 1)))) + "\0\x1a\u200b\u200e\u200f\ufeff"
 
-_OWN_TYPES = {"integer": pl.Int64(), "float": pl.Float64(), "boolean": pl.Boolean()}
-
+LabelType = Literal["text", "integer", "float", "boolean"]
+_OWN_TYPES = {"text": pl.String, "integer": pl.Int64, "float": pl.Float64}
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+EXACT_UP_TO = 2.0**53  # a float cannot hold the last digit of a larger whole number
 NO_STRAYS = pl.Series(dtype=pl.UInt32)
 
 
@@ -44,6 +37,17 @@ class CellError(Exception):
     def __init__(self, index: SupportsInt, problem: str) -> None:
         super().__init__(problem)
         self.index = int(index)
+
+
+class Parsed(NamedTuple):
+    """Cells as numbers, dates or times, and how they were written."""
+
+    values: Floats  # NaN where missing or of another kind
+    strays: pl.Series = NO_STRAYS  # the positions of the cells of another kind
+    doubt: CellError | None = None  # to raise if the column proves to be of this kind
+    style: str | None = None  # the decimal mark, or the order of day and month
+    unit: str = ""
+    zones: tuple[str, ...] = ()
 
 
 def trim(text: str) -> str:
@@ -83,7 +87,8 @@ def name_key(name: str) -> str:
     """
     if name.isascii() and name.isalnum():
         return name.lower()
-    spaced = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", trim(name)).casefold())
+    name = trim(name).lstrip("# ") or trim(name)  # a header written as a comment may have lost its mark
+    spaced = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"(?<!\d) | (?!\d)", "", spaced)  # x1_1 is not x11
 
 
@@ -95,20 +100,26 @@ def distinct_cells(cells: pl.Series) -> tuple[pl.Series, Ints]:
     return categories.to_series(), numbered.to_physical().to_numpy().astype(np.int64)
 
 
+def label_type(cells: pl.Series) -> LabelType:
+    """The type that labels from these cells come back in."""
+    if isinstance(kind := cells.dtype, pl.Categorical) and kind.categories.namespace() == "nearkin":
+        return cast(LabelType, kind.categories.name())
+    if kind.is_integer() and cells.cast(pl.Int64, strict=False).count() == cells.count():
+        return "integer"
+    return "boolean" if kind == pl.Boolean else "float" if kind.is_float() else "text"
+
+
 def as_categories(cells: pl.Series) -> pl.Series:
-    """Polars' categories are text, so their name records the type that `in_own_type` restores."""
-    name = next(
-        (name for name, kind in _OWN_TYPES.items() if cells.dtype.to_python() is kind.to_python()), None
+    """Polars' categories are text, so their name records the cells' own type."""
+    own = label_type(cells)
+    return cells.cast(pl.String).cast(
+        pl.Categorical(None if own == "text" else pl.Categories(own, "nearkin"))
     )
-    return cells.cast(pl.String).cast(pl.Categorical(pl.Categories(name, "nearkin") if name else None))
 
 
-def in_own_type(cells: pl.Series) -> pl.Series:
-    if not isinstance(kind := cells.dtype, pl.Categorical) or kind.categories.namespace() != "nearkin":
-        return cells
-    text, own = cells.cast(pl.String), _OWN_TYPES[kind.categories.name()]
-    typed = text == "true" if own == pl.Boolean else text.cast(own, strict=False)
-    return typed if typed.null_count() == cells.null_count() else cells
+def in_type(cells: pl.Series, own: LabelType) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text == "true" if own == "boolean" else text.cast(_OWN_TYPES[own])
 
 
 def first(mask: pl.Series) -> int:

@@ -19,45 +19,30 @@ ZONE = (
 OFFSET = "offset"
 """Among a column's zones, this stands for any that is written as a number."""
 
-# Hours east of UTC. Letters that name several zones, such as IST, AST and CST, are not here.
-_ZONES = {
-    **dict.fromkeys(["z", "ut", "utc", "gmt", "wet"], 0.0),
-    "bst": 1,
-    "west": 1,
-    "cet": 1,
-    "mez": 1,
-    "cest": 2,
-    "mesz": 2,
-    "eet": 2,
-    "eest": 3,
-    "msk": 3,
-    "wat": 1,
-    "cat": 2,
-    "sast": 2,
-    "eat": 3,
-    "pkt": 5,
-    "hkt": 8,
-    "sgt": 8,
-    "jst": 9,
-    "kst": 9,
-    "awst": 8,
-    "acst": 9.5,
-    "acdt": 10.5,
-    "aest": 10,
-    "aedt": 11,
-    "nzst": 12,
-    "nzdt": 13,
-    "brt": -3,
-    "edt": -4,
-    "est": -5,
-    "cdt": -5,
-    "mdt": -6,
-    "mst": -7,
-    "pdt": -7,
-    "pst": -8,
-    "akdt": -8,
-    "akst": -9,
-    "hst": -10,
+# By hours east of UTC. Letters that name several zones, such as IST, AST and CST, are not here.
+_AMERICA = {
+    -10: "hst",
+    -9: "akst",
+    -8: "pst akdt",
+    -7: "mst pdt",
+    -6: "mdt",
+    -5: "est cdt",
+    -4: "edt",
+    -3: "brt",
+}
+_EUROPE_AFRICA = {
+    0: "z ut utc gmt wet",
+    1: "bst west cet mez wat",
+    2: "cest mesz eet cat sast",
+    3: "eest msk eat",
+}
+_ASIA = {5: "pkt", 8: "hkt sgt", 9: "jst kst"}
+_OCEANIA = {8: "awst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt"}
+_ZONES: dict[str, float] = {
+    zone: east
+    for region in (_AMERICA, _EUROPE_AFRICA, _ASIA, _OCEANIA)
+    for east, zones in region.items()
+    for zone in zones.split()
 }
 _WITH_SUMMER_TIME = {("cst", "cdt"): -6.0, ("ast", "adt"): -4.0}  # only North America has these pairs
 

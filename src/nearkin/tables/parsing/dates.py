@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import option
-from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, first, is_missing, normalised
+from nearkin.tables.columns import Column
+from nearkin.tables.parsing.cells import CellError, Parsed, distinct_cells, first, is_missing, normalised
 from nearkin.tables.parsing.clock import CLOCK, OFFSET, ZONE, minutes_east, minutes_on_clock, part, zone_hours
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -38,24 +38,9 @@ _REWRITTEN = (
 )
 _VERSION = r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}$"  # 1.2.10 is no date
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?)?")
+_Doubts = list[tuple[pl.Series, str]]  # the places of doubtful texts, and why
+_CENTURY, _HALF_CENTURY = 100, 49  # years, and those of them before the middle one
 _LATEST_MIDDLE_YEAR = 2040  # tables tell of the past, with due dates at most a few decades ahead
-
-
-class DateStyle(NamedTuple):
-    """What a column's cells may leave open. None leaves it to the cells."""
-
-    order: str | None = None
-    first_year: int | None = None
-    """Two-digit years lie in the century that starts here."""
-    zones: tuple[str, ...] | None = None
-
-
-class Dates(NamedTuple):
-    values: Floats  # NaN where missing or not a date
-    strays: pl.Series  # the positions of the cells that are neither
-    doubt: CellError | None = None  # to raise if the column proves to be dates
-    order: str | None = None
-    zones: tuple[str, ...] = ()
 
 
 def seconds(moments: pl.Series) -> Floats:
@@ -67,28 +52,30 @@ def seconds(moments: pl.Series) -> Floats:
 def century_around(earliest: float, latest: float) -> int:
     """The first of the hundred years that are nearest to these moments, and include the latest."""
     first_year, last_year = np.array([earliest, latest]).astype("M8[s]").astype("M8[Y]").astype(int) + 1970
-    return int(max((first_year + last_year) // 2 - 49, last_year - 99))
+    return int(max((first_year + last_year) // 2 - _HALF_CENTURY, last_year + 1 - _CENTURY))
 
 
-def parse_dates(cells: pl.Series, order: str | None, usual: DateStyle, *, read_zones: bool = True) -> Dates:
-    """Read text as dates. The order of day and month is `order`, else the cells' own, else the `usual`."""
+def parse_dates(cells: pl.Series, order: str | None, stored: Column | None) -> Parsed:
+    """Read text as dates. The order of day and month is `order`, else the cells' own, else the stored."""
     if (values := _plain_iso(cells)) is not None:
-        return Dates(values, NO_STRAYS, order=order)
+        return Parsed(values, style=order)
     distinct, places = distinct_cells(cells)
     text = normalised(distinct).str.to_lowercase()
     values = np.full(len(text), np.nan)
-    doubts: list[tuple[pl.Series, str]] = []
+    doubts: _Doubts = []
     zones: set[str] = set()
     if found := list(_split(text)):
-        parts, order = _in_order(pl.concat(found, how="diagonal"), order, usual.order, doubts)
-        first_year = usual.first_year or _own_century(parts, doubts)
+        parts, order = _in_order(
+            pl.concat(found, how="diagonal"), order, stored.style if stored else None, doubts
+        )
+        first_year = stored.first_year if stored else _own_century(parts, doubts)
         zones = set(parts["zone"].filter(parts["zone_sign"].is_null()).drop_nulls().unique())
         zones |= {OFFSET} if parts["zone_sign"].count() else set()
-        hours = _known_zones(parts, zones, usual.zones, doubts) if read_zones else {}
+        hours = _known_zones(parts, zones, stored, doubts)
         values[parts["place"].to_numpy()] = _assembled(parts, first_year, hours)
     strays = ~is_missing(text).to_numpy() & np.isnan(values)
     doubt = next((CellError(np.argmax(np.isin(places, at)), why) for at, why in doubts if len(at)), None)
-    return Dates(values[places], pl.Series(strays[places]).arg_true(), doubt, order, tuple(sorted(zones)))
+    return Parsed(values[places], pl.Series(strays[places]).arg_true(), doubt, order, "", (*sorted(zones),))
 
 
 def _plain_iso(cells: pl.Series) -> Floats | None:
@@ -117,7 +104,7 @@ def _split(text: pl.Series) -> Iterator[pl.DataFrame]:
 
 
 def _in_order(
-    parts: pl.DataFrame, order: str | None, usual: str | None, doubts: list[tuple[pl.Series, str]]
+    parts: pl.DataFrame, order: str | None, usual: str | None, doubts: _Doubts
 ) -> tuple[pl.DataFrame, str | None]:
     """With day and month in their places, and the order that the cells were taken to have."""
     either = parts.filter("either_order")
@@ -136,25 +123,27 @@ def _in_order(
     return parts.with_columns(day=day_text, month=month_text), order
 
 
-def _own_century(parts: pl.DataFrame, doubts: list[tuple[pl.Series, str]]) -> int:
+def _own_century(parts: pl.DataFrame, doubts: _Doubts) -> int:
     """The century that keeps the years closest together: it starts after the longest run of unused ones."""
     years: Ints = parts["year"].unique().cast(pl.Int64).sort().to_numpy()
-    if years[-1] >= 100:  # some are written in full
-        return int(np.median(years[years >= 100])) - 49
-    gaps = np.diff(years, prepend=years[-1] - 100)
+    if years[-1] >= _CENTURY:  # some are written in full
+        return int(np.median(years[years >= _CENTURY])) - _HALF_CENTURY
+    gaps = np.diff(years, prepend=years[-1] - _CENTURY)
     longest = int(gaps.argmax())
     if 2 * np.delete(gaps, longest).max(initial=0) > gaps[longest]:
         problem = "has a two-digit year, and the other years do not show its century. Write four digits."
         doubts.append((parts["place"], problem))
-    half_span = (100 - int(gaps[longest])) // 2
-    return _LATEST_MIDDLE_YEAR - half_span - (_LATEST_MIDDLE_YEAR - half_span - int(years[longest])) % 100
+    latest_start = _LATEST_MIDDLE_YEAR - (_CENTURY - int(gaps[longest])) // 2
+    return latest_start - (latest_start - int(years[longest])) % _CENTURY
 
 
 def _known_zones(
-    parts: pl.DataFrame, zones: set[str], usual: tuple[str, ...] | None, doubts: list[tuple[pl.Series, str]]
+    parts: pl.DataFrame, zones: set[str], stored: Column | None, doubts: _Doubts
 ) -> dict[str, float]:
-    """New rows must agree with the clock that the stored ones were read by."""
-    before = () if usual is None else usual or ("utc",)
+    """The hours east of each zone. New rows must leave the stored ones' zones with the same hours."""
+    if stored and stored.zones is None:
+        return {}
+    before = (stored.zones or ("utc",)) if stored else ()
     hours = zone_hours({*zones, *before})
     problem = "has a time zone that cannot be compared with the others. Write zones as offsets: -08:00."
     if any(hours.get(zone) != east for zone, east in zone_hours(before).items() if zone != OFFSET):
@@ -167,7 +156,7 @@ def _known_zones(
 
 def _assembled(parts: pl.DataFrame, first_year: int, hours: dict[str, float]) -> Floats:
     """NaN for a day or an hour that does not exist."""
-    short_year = first_year + (part("year") - first_year) % 100
+    short_year = first_year + (part("year") - first_year) % _CENTURY
     year = pl.when(pl.col("year").str.len_bytes() == 2).then(short_year).otherwise(part("year"))
     day = part("day", 1).cast(pl.Int32)
     written = pl.format("{}-{}-{}", year.cast(pl.Int32), pl.col("month").replace(_MONTH_NUMBERS), day)

@@ -5,7 +5,9 @@ import numpy as np
 from nearkin.runtime.arrays import Floats, Ints
 
 _MOST_CODES = 3  # at one end of a column, as in 997, 998 and 999
-_STEPS_COMPARED = 5
+_STEPS_COMPARED = 5  # their median is the usual step, even with one odd value among them
+# The share of the other values whose span the gap must exceed. A lone negative value is suspect sooner.
+_SPANNED, _SPANNED_IF_NEGATIVE = 0.9, 0.25
 # The gap must be this many usual steps between the outermost values, and more where the values are few:
 # 1, 2, 5, 10, 50 are just prices.
 _STEPS_APART, _MORE_IF_FEW = 10, 50
@@ -34,10 +36,9 @@ def _detached(ascending: Floats, counts: Ints) -> int:
         gap, step = others[0] - ascending[codes - 1], np.median(np.diff(others[: _STEPS_COMPARED + 1]))
         if gap <= step * (_STEPS_APART + _MORE_IF_FEW / len(others)):
             continue
-        # It lies further out than most of the others span, or a quarter of them if it alone is negative.
-        share = 0.25 if ascending[codes - 1] < 0 <= others[0] else 0.9
+        share = _SPANNED_IF_NEGATIVE if ascending[codes - 1] < 0 <= others[0] else _SPANNED
         reach = np.quantile(others, share, weights=rows, method="inverted_cdf") - others[0]
-        commoner = counts[:codes].min() > rows[0]  # than the end of a long tail, where rows are copied
+        commoner = counts[:codes].min() > rows[0]  # than its neighbour, unlike a copied row in a long tail
         if gap > reach * (1 if commoner and codes == 1 else _BEYOND_ANY_TAIL):
             return codes
     return 0

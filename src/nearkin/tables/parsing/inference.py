@@ -9,10 +9,10 @@ import polars as pl
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.tables.columns import UNSEEN, Column, Kind
 from nearkin.tables.parsing.categories import check_case, check_levels, find_levels
-from nearkin.tables.parsing.cells import CellError, distinct_cells, in_own_type, log, without
+from nearkin.tables.parsing.cells import CellError, Parsed, distinct_cells, label_type, log, without
 from nearkin.tables.parsing.clock import DAY
-from nearkin.tables.parsing.dates import Dates, century_around
-from nearkin.tables.parsing.numbers import Numbers, doubtful_marks
+from nearkin.tables.parsing.dates import century_around
+from nearkin.tables.parsing.numbers import doubtful_marks
 from nearkin.tables.parsing.unfit import (
     are_lettered_codes,
     hardly_repeat,
@@ -27,9 +27,9 @@ from nearkin.tables.parsing.values import Habits, accepted, parse
 
 _GLANCE = 1000  # cells that are enough to see that a column is words
 _SAMPLE = 20_000  # values that are enough to see that a column has fractions, and many different ones
-_BANDS = 20  # so few different cells with a unit are set answers
+_BANDS = 20  # different cells with a unit, at most, are choices on a form: "2 years", "10+ years"
 _COMPACT_DATES = (19e6, 21e6)  # the years 1900 to 2099, written as 20240131
-_FOR_EACH_STRAY = 9  # whole numbers or dates; with fewer, the strays show codes
+_FOR_EACH_STRAY = 9  # whole numbers or dates for each other cell; with fewer, the column holds codes
 _FEW_WORDS = 5  # different strays, which may be words for a missing value
 _DIGIT = r"\d"
 
@@ -39,20 +39,13 @@ def infer_column(name: str, cells: pl.Series, kind: Kind | None, habits: Habits)
     options = habits.options
     cells = without(cells, options.missing)
     column, values = _typed(name, cells, kind, habits)
-    if kind is None and column.kind == "number" and column.whole and _are_compact_dates(column, values):
+    is_whole = kind is None and column.kind == "number" and column.whole and not column.unfit
+    if is_whole and _COMPACT_DATES[0] < np.fmin.reduce(values) < np.fmax.reduce(values) < _COMPACT_DATES[1]:
         with suppress(CellError):
             column, values = _typed(name, cells, "date", habits)
     if options.decimal and column.kind == "number":
         column = replace(column, decimal=options.decimal, explained_marks=doubtful_marks(cells))
     return replace(column, missing_words=tuple(options.missing), real=tuple(options.real)), values
-
-
-def _are_compact_dates(column: Column, values: Floats) -> bool:
-    """Whether whole numbers could all be dates such as 20240131."""
-    return (
-        not column.unfit
-        and _COMPACT_DATES[0] < np.fmin.reduce(values) < np.fmax.reduce(values) < _COMPACT_DATES[1]
-    )
 
 
 def _typed(name: str, cells: pl.Series, kind: Kind | None, habits: Habits) -> tuple[Column, Floats]:
@@ -75,7 +68,7 @@ def _from_text(name: str, cells: pl.Series, habits: Habits) -> tuple[Column, Flo
     glance = _glance(cells)
     distinct, mixed = None, False
     has_digits = glance.str.contains(_DIGIT).any()
-    if not has_digits and glance is not cells:  # any numbers are rare, but may be all that is not missing
+    if not has_digits and glance is not cells:  # a few numbers may hide among words for missing
         distinct = distinct_cells(cells)
         glance = _glance(distinct[0])
         has_digits = glance.str.contains(_DIGIT).any()
@@ -113,50 +106,47 @@ def _shows_values(column: Column, glance: pl.Series, has_digits: bool, habits: H
     return not np.isnan(parse(column, glance, replace(habits, styles={}), stored=False).values).all()
 
 
-def _is_meant_as_values(column: Column, cells: pl.Series, parsed: Numbers | Dates) -> bool:
+def _is_meant_as_values(column: Column, cells: pl.Series, parsed: Parsed) -> bool:
     """Whether the cells that did not parse are strays among values, and not a sign of categories."""
     read = ~np.isnan(parsed.values)
     if parsed.strays.is_empty() or not read.any():
         return bool(read.any())
-    has_unit = column.kind == "time" or (isinstance(parsed, Numbers) and parsed.unit.isalpha())
+    has_unit = column.kind == "time" or parsed.unit.isalpha()
     if has_unit and cells.n_unique() <= _BANDS:
         return False  # "< 1 year", "2 years", "10+ years"; or "09:00", "14:00", "closed"
     if column.kind == "number" and are_lettered_codes(cells.gather(parsed.strays), parsed.values[read]):
         return False
-    has_fractions = isinstance(parsed, Numbers) and np.modf(parsed.values[read])[0].any()  # codes seldom do
+    has_fractions = column.kind != "date" and np.modf(parsed.values[read])[0].any()  # codes seldom do
     if read.sum() >= (1 if has_fractions else _FOR_EACH_STRAY) * len(parsed.strays):
         return True
     words, values = cells.gather(parsed.strays).n_unique(), len(np.unique(parsed.values[read]))
     return values > words if words <= _FEW_WORDS else values >= _FOR_EACH_STRAY * words
 
 
-def _described(column: Column, parsed: Numbers | Dates) -> Column:
+def _described(column: Column, parsed: Parsed) -> Column:
     different = _different(parsed.values[:_SAMPLE])
     if len(parsed.values) > _SAMPLE and (
-        isinstance(parsed, Dates) or len(different) < _GLANCE or (different == np.rint(different)).all()
+        column.kind == "date" or len(different) < _GLANCE or (different == np.rint(different)).all()
     ):
         different = _different(parsed.values)
     missing = int(np.count_nonzero(np.isnan(parsed.values)))
     column = replace(
         column, unfit=no_variety(len(different), missing), missing=missing, distinct=len(different)
     )
-    if isinstance(parsed, Dates):
+    if column.kind == "date":
         first_year = century_around(different[0], different[-1]) if len(different) else column.first_year
         whole = not (different % DAY).any()
-        return replace(column, whole=whole, style=parsed.order, first_year=first_year, zones=parsed.zones)
+        return replace(column, whole=whole, style=parsed.style, first_year=first_year, zones=parsed.zones)
     if column.kind == "time":
         return column
     whole = bool((different == np.rint(different)).all())
     if whole and is_numeric_identifier(column.name, different, parsed.values, missing):
         column = replace(column, unfit="identifier")
-    return replace(column, whole=whole, style=parsed.decimal or (None if whole else "."), unit=parsed.unit)
+    return replace(column, whole=whole, style=parsed.style or (None if whole else "."), unit=parsed.unit)
 
 
 def _different(values: Floats) -> Floats:
-    """`np.unique` without NaN, by sorting, which is the faster way."""
-    ordered = np.sort(values)
-    ordered = ordered[: ordered.searchsorted(np.nan)]
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    return np.unique(values[~np.isnan(values)])
 
 
 def _category(
@@ -172,20 +162,5 @@ def _category(
         if habits.options.case is None and len(levels) < np.count_nonzero(~np.isnan(codes)):
             check_case(text, places)
         check_levels(levels, values)
-    column = Column(
-        name,
-        "category",
-        levels,
-        unfit,
-        missing=missing,
-        distinct=len(levels),
-        style="keep" if keep_case else None,
-    )
-    cells = in_own_type(cells)
-    if cells.dtype == pl.Boolean:
-        column = replace(column, label_type="boolean")
-    elif cells.dtype.is_float():
-        column = replace(column, label_type="float")
-    elif cells.dtype.is_integer() and cells.cast(pl.Int64, strict=False).count() == cells.count():
-        column = replace(column, label_type="integer")
-    return column, values
+    column = Column(name, "category", levels, unfit, missing=missing, distinct=len(levels))
+    return replace(column, style="keep" if keep_case else None, label_type=label_type(cells)), values

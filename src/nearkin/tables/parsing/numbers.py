@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import option
-from nearkin.tables.parsing.cells import NO_STRAYS, CellError, first, is_missing, normalised
+from nearkin.tables.parsing.cells import CellError, Parsed, first, is_missing, normalised
 
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|(?:[Kk]r|Fr|Rs|Rp)\.?|zł|Kč|Ft|"
@@ -23,7 +22,9 @@ _PARTS = (
 )
 _TYPESET = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 _KEPT_AS_TEXT = r"""^'([^']+)$|^="(.+)"$"""  # for a spreadsheet
-_FEW = 1000
+_GLANCED_CELLS = 1000  # show whether a column is worth trying as whole numbers
+_GLANCED_COLUMNS = 100  # show a file's decimal mark
+_NEARLY_ALL = 0.9  # of the numbers share a word that is their unit
 _EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # 1,234 or 1.234
 
 
@@ -50,17 +51,14 @@ class Marks(NamedTuple):
 UNKNOWN_MARKS = Marks(None, None)
 
 
-class Numbers(NamedTuple):
-    values: Floats  # NaN where missing or not a number
-    strays: pl.Series  # the positions of the cells that are neither
-    doubt: CellError | None = None  # to raise if the column proves to be numbers
-    decimal: str | None = None
-    unit: str = ""
-
-
 def file_marks(rows: Sequence[Sequence[str]], separator: str) -> Marks:
     """What 1.234 and 1,234 mean in a file, by the numbers in its first rows or else by its separator."""
-    marked = [(i, cell) for row in rows for i, cell in enumerate(row[:100]) if "," in cell or "." in cell]
+    marked = [
+        (i, cell)
+        for row in rows
+        for i, cell in enumerate(row[:_GLANCED_COLUMNS])
+        if "," in cell or "." in cell
+    ]
     if not marked and separator == ",":
         return Marks.of(".")
     digits = _parts(normalised(pl.Series([cell for _, cell in marked], dtype=pl.String)))["digits"]
@@ -69,7 +67,7 @@ def file_marks(rows: Sequence[Sequence[str]], separator: str) -> Marks:
         doubtful = {marked[i][0] for i in digits.str.contains(_EITHER_MARK).arg_true()}
         columns = (pl.Series([row[i] for row in rows if i < len(row)]) for i in sorted(doubtful))
         shown = next(
-            filter(None, (_formatted(cells, UNKNOWN_MARKS, False, "").decimal for cells in columns)), None
+            filter(None, (_formatted(cells, UNKNOWN_MARKS, False, "").style for cells in columns)), None
         )
         return Marks.of(shown) if shown else UNKNOWN_MARKS
     if shown == "," and separator != ";":  # perhaps only a list such as "1,2"
@@ -88,18 +86,14 @@ def _shown(point: pl.Series, comma: pl.Series) -> str | None:
     return None if points == commas else "." if points else ","
 
 
-def parse_numbers(
-    cells: pl.Series, marks: Marks, *, forced: bool = False, unit: str | None = None
-) -> Numbers:
+def parse_numbers(cells: pl.Series, marks: Marks, *, forced: bool = False, unit: str | None = None) -> Parsed:
     """Read text as numbers. `forced` marks outrank the column's own. With no `unit`, one is looked for."""
     if marks.comma_is_decimal and not cells.str.contains(".", literal=True).any():
         pointed = _as_floats(cells.str.replace(",", ".", literal=True))
         if is_missing(cells.filter(pointed.is_null())).all():  # the quick way for plain decimal commas
             decimal = "," if cells.str.contains(",", literal=True).any() else None
-            return Numbers(pointed.to_numpy(), NO_STRAYS, decimal=decimal)
-    plain = _as_integers(cells)
-    if plain is None:
-        plain = _as_floats(cells)
+            return Parsed(pointed.to_numpy(), style=decimal)
+    plain = _as_plain(cells)
     if plain.null_count() > cells.null_count():  # most often spaces, or words for missing
         odd = (plain.is_null() & cells.is_not_null()).arg_true()
         text = normalised(cells.gather(odd))
@@ -109,16 +103,19 @@ def parse_numbers(
         plain = plain.scatter(odd, retried)
     if not marks.point_is_decimal and cells.str.contains(".", literal=True).any():
         return _formatted(cells, marks, forced, unit)
-    return Numbers(plain.to_numpy(), NO_STRAYS)
+    return Parsed(plain.to_numpy())
 
 
-def _as_integers(text: pl.Series) -> pl.Series | None:
-    """As floats, if every cell is plainly a whole number. These parse in half the time."""
-    if len(text) > _FEW and not text.head(_FEW).drop_nulls().cast(pl.Int64, strict=False).has_nulls():
+def _as_plain(text: pl.Series) -> pl.Series:
+    """As floats. A column of whole numbers parses in half the time as integers."""
+    if (
+        len(text) > _GLANCED_CELLS
+        and not text.head(_GLANCED_CELLS).drop_nulls().cast(pl.Int64, strict=False).has_nulls()
+    ):
         integers = text.cast(pl.Int64, strict=False)
         if integers.null_count() == text.null_count():
             return integers.cast(pl.Float64)
-    return None
+    return _as_floats(text)
 
 
 def _as_floats(text: pl.Series) -> pl.Series:
@@ -135,7 +132,7 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     )
 
 
-def _formatted(cells: pl.Series, marks: Marks, forced: bool, unit: str | None) -> Numbers:
+def _formatted(cells: pl.Series, marks: Marks, forced: bool, unit: str | None) -> Parsed:
     text = normalised(cells)
     parts = _parts(text)
     units = parts["before"] + parts["after"].fill_null("").str.replace(r"(\pL{3})s\b", "$1")  # 1 day, 2 days
@@ -172,7 +169,7 @@ def _formatted(cells: pl.Series, marks: Marks, forced: bool, unit: str | None) -
             doubt = CellError(first(percent), "has a % sign that other cells lack. Write them all alike.")
     # What the patterns do not know, such as "5." and "inf", is read as in a plain column.
     values = np.where(point | comma, values, _as_floats(text).to_numpy())
-    return Numbers(values, (pl.Series(np.isnan(values)) & ~is_missing(text)).arg_true(), doubt, shown, unit)
+    return Parsed(values, (pl.Series(np.isnan(values)) & ~is_missing(text)).arg_true(), doubt, shown, unit)
 
 
 def _are_thousands(digits: pl.Series, doubtful: pl.Series) -> bool:
@@ -189,7 +186,7 @@ def _shared_unit(units: pl.Series, with_words: bool) -> str:
         return ""
     unit = str(written.mode().min())
     is_sign = bool(pl.Series([unit]).str.contains(f"^(?:%|{_CURRENCY})$").item())
-    nearly_all = (units == unit).sum() >= 0.9 * units.count()
+    nearly_all = (units == unit).sum() >= _NEARLY_ALL * units.count()
     return unit if is_sign or (with_words and nearly_all and unit != "th") else ""
 
 

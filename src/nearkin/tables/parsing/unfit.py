@@ -8,12 +8,14 @@ import polars as pl
 
 from nearkin.numerics.sampling import at_most
 from nearkin.runtime.arrays import Floats
+from nearkin.tables.parsing.cells import EXACT_UP_TO
 
 _MANY = 20  # fewer different values than this never make an identifier
-_SAMPLE = 20_000
+_SAMPLE = 20_000  # would hold about 200 pairs, if the values of a million rows came in pairs
+_LONG = 100_000  # rows; fewer are quick to sort into levels
+_MOSTLY_SINGLE = 0.8  # share of texts that occur once; with fewer, they are choices on a form
 _TEXTS = 1000  # are enough to tell free text from codes
 _DENSE = 1.1  # row numbers fill their range, but for a few deleted rows
-_EXACT_UP_TO = 2.0**53  # no amount is this large: a float cannot even hold its last digit
 _SHORTEST_CODE = 5  # digits; shorter numbers of one width are as often amounts
 _CLOCK_FACE = range(12, 61)  # how many months, hours, days or minutes there are
 # An id, or what pandas and R call the row labels that they save. "column 1" has a blank name.
@@ -32,12 +34,12 @@ def no_variety(distinct: int, missing: int) -> str | None:
 def is_numeric_identifier(name: str, different: Floats, values: Floats, missing: int) -> bool:
     """Whether whole numbers could just name their rows. Such a column may yet prove to predict."""
     all_differ = len(different) + missing == len(values)
-    if _ID_NAME.search(name) or (name == "index" and all_differ):  # nothing in the values tells a key
+    if _ID_NAME.search(name) or (name == "index" and all_differ):  # a key's values look like any counts
         return len(different) >= _MANY or (all_differ and len(different) > 1)
     if not all_differ or len(different) < _MANY:
         return False
     sorted_by_id = name.lower().endswith("id") and np.array_equal(different, values)
-    return bool(_fill_their_range(different) or sorted_by_id or different[0] >= _EXACT_UP_TO)
+    return bool(_fill_their_range(different) or sorted_by_id or different[0] >= EXACT_UP_TO)
 
 
 def is_named_as_identifier(name: str) -> bool:
@@ -76,8 +78,8 @@ def are_lettered_codes(strays: pl.Series, numbers: Floats) -> bool:
 
 
 def never_repeats(cells: pl.Series) -> bool:
-    """If the values of a million rows came in pairs, this sample would hold about 200 of the pairs."""
-    if cells.count() <= 5 * _SAMPLE:
+    """Whether a sample of a long column shows no value twice."""
+    if cells.count() <= _LONG:
         return False
     sample = cells[at_most(len(cells), _SAMPLE)]
     return sample.drop_nulls().n_unique() == sample.count() > _SAMPLE / 2
@@ -95,7 +97,7 @@ def too_varied(name: str, levels: tuple[str, ...], values: Floats) -> str | None
         return kind
     if kind == "free text":
         single = np.count_nonzero(np.bincount(values[filled].astype(np.int64)) == 1)
-        if single > max(_MANY, 0.8 * len(levels)) or (single and _REMARK_NAME.search(name)):
+        if single > max(_MANY, _MOSTLY_SINGLE * len(levels)) or (single and _REMARK_NAME.search(name)):
             return kind
     return None
 

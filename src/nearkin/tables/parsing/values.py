@@ -1,6 +1,5 @@
 """One column of cells to values, by a type that is already known."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -11,10 +10,10 @@ from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import option
 from nearkin.tables.columns import RANGES, Column, Kind
 from nearkin.tables.options import DEFAULTS, ReadOptions
-from nearkin.tables.parsing.cells import NO_STRAYS, CellError, distinct_cells, is_missing, trimmed, without
+from nearkin.tables.parsing.cells import CellError, Parsed, distinct_cells, is_missing, trimmed, without
 from nearkin.tables.parsing.clock import parse_times
-from nearkin.tables.parsing.dates import Dates, DateStyle, parse_dates, seconds
-from nearkin.tables.parsing.numbers import Marks, Numbers, parse_numbers
+from nearkin.tables.parsing.dates import parse_dates, seconds
+from nearkin.tables.parsing.numbers import Marks, parse_numbers
 
 _FEW_CELLS = 1000  # are quicker to look up one by one than to sort into distinct ones
 
@@ -41,12 +40,16 @@ def read_column(column: Column, cells: pl.Series, habits: Habits) -> Floats:
     return accepted(column, parse(column, cells, habits, stored=True))
 
 
-def parse(column: Column, cells: pl.Series, habits: Habits, *, stored: bool) -> Numbers | Dates:
+def parse(column: Column, cells: pl.Series, habits: Habits, *, stored: bool) -> Parsed:
     """The cells as values of the column's kind. Unless it is `stored`, they show their own unit and style."""
     words = _missing_words(column, habits)
     if cells.dtype == pl.String or not (cells.dtype.is_numeric() and column.kind == "number"):
         cells = without(cells, words)
-    parsed = _PARSERS[column.kind](column, cells, habits, stored)
+    if column.kind == "time":
+        parsed = _times(cells)
+    else:
+        parsed = (_numbers if column.kind == "number" else _dates)(column, cells, habits, stored)
+        habits.styles[column.name] = habits.styles.get(column.name) or parsed.style
     if words:  # -200 is also -200,0
         blank = np.isin(parsed.values, values_of(words, column.kind))
         parsed = parsed._replace(values=np.where(blank, np.nan, parsed.values))
@@ -60,13 +63,13 @@ def values_of(words: tuple[str, ...], kind: Kind) -> Floats:
     return np.array([each.values[0] for each in read if each.doubt is None])
 
 
-def accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool = False) -> Floats:
+def accepted(column: Column, parsed: Parsed, may_be_categories: bool = False) -> Floats:
     """The values, unless a cell is of another kind, in doubt or out of range."""
     remedy = f"Correct it, or name it with {option('missing')}."
     if len(parsed.strays):
         problem = f"is not a {column.kind}"
-        if isinstance(parsed, Dates) and parsed.order:
-            problem += f" written {parsed.order}"
+        if column.kind == "date" and parsed.style:
+            problem += f" written {parsed.style}"
         if len(parsed.strays) > 1:
             problem += f" (one of {len(parsed.strays):,} such cells)"
         if may_be_categories:
@@ -78,11 +81,8 @@ def accepted(column: Column, parsed: Numbers | Dates, may_be_categories: bool = 
         raise parsed.doubt
     values = parsed.values
     low, high = RANGES[column.kind]
-    if np.count_nonzero((values < low) | (values > high)):
-        raise CellError(
-            np.argmax((values < low) | (values > high)),
-            f"is infinite or too large to measure distances with. {remedy}",
-        )
+    if (beyond := (values < low) | (values > high)).any():
+        raise CellError(beyond.argmax(), f"is infinite or too large to measure distances with. {remedy}")
     return values
 
 
@@ -90,20 +90,17 @@ def _missing_words(column: Column, habits: Habits) -> tuple[str, ...]:
     return (*column.missing_words, *habits.options.missing)
 
 
-def _numbers(column: Column, cells: pl.Series, habits: Habits, stored: bool) -> Numbers:
+def _numbers(column: Column, cells: pl.Series, habits: Habits, stored: bool) -> Parsed:
     if (dtype := cells.dtype).is_numeric() or dtype == pl.Boolean:
-        return Numbers((cells if dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy(), NO_STRAYS)
+        return Parsed((cells if dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy())
     forced, earlier = habits.options.decimal, habits.styles.get(column.name)
     marks = Marks.of(mark) if (mark := forced or earlier) else _with_stored(habits.marks, column)
-    numbers = parse_numbers(
-        cells.cast(pl.String), marks, forced=bool(forced), unit=column.unit if stored else None
-    )
-    habits.styles[column.name] = earlier or numbers.decimal
-    return numbers
+    unit = column.unit if stored else None
+    return parse_numbers(cells.cast(pl.String), marks, forced=bool(forced), unit=unit)
 
 
 def _with_stored(shown: Marks, column: Column) -> Marks:
-    """A mark that the user had to explain keeps its meaning. For another, the new file comes first."""
+    """A mark that needed `--decimal` in training keeps that meaning. Any other is read as `shown` here."""
     meanings = []
     for mark, is_decimal in zip(".,", shown, strict=True):
         if column.decimal and (is_decimal is None or mark in column.explained_marks):
@@ -112,27 +109,15 @@ def _with_stored(shown: Marks, column: Column) -> Marks:
     return Marks(*meanings)
 
 
-def _dates(column: Column, cells: pl.Series, habits: Habits, stored: bool) -> Dates:
+def _dates(column: Column, cells: pl.Series, habits: Habits, stored: bool) -> Parsed:
     order = habits.options.dates or habits.styles.get(column.name)
     if cells.dtype in (pl.Date, pl.Datetime):
-        return Dates(seconds(cells), NO_STRAYS, order=order)
-    usual = DateStyle(column.style, column.first_year, column.zones) if stored else DateStyle()
-    dates = parse_dates(
-        cells.cast(pl.String), order, usual, read_zones=not stored or column.zones is not None
-    )
-    habits.styles[column.name] = dates.order
-    return dates
+        return Parsed(seconds(cells), style=order)
+    return parse_dates(cells.cast(pl.String), order, column if stored else None)
 
 
-def _times(column: Column, cells: pl.Series, habits: Habits, stored: bool) -> Numbers:
+def _times(cells: pl.Series) -> Parsed:
     text, places = distinct_cells(cells)
     times = parse_times(text)
     strays = np.isnan(times) & ~is_missing(trimmed(text)).to_numpy()
-    return Numbers(times[places], pl.Series(strays[places]).arg_true())
-
-
-_PARSERS: dict[str, Callable[[Column, pl.Series, Habits, bool], Numbers | Dates]] = {
-    "number": _numbers,
-    "date": _dates,
-    "time": _times,
-}
+    return Parsed(times[places], pl.Series(strays[places]).arg_true())
