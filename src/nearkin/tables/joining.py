@@ -30,7 +30,7 @@ def joined(source: Iterable[Table]) -> Table:
     columns: dict[str, Cells] = {name: partial(_column, name, batches) for name in names}
     for name in set.intersection(*(set(batch.cells.ready()) for batch in batches)):
         columns[name] = _column(name, batches)
-    filled = batches[0].filled and sum(batch.filled or 0 for batch in batches)
+    filled = sum(batch.filled or 0 for batch in batches) or None
     rows = np.concatenate([batch.rows for batch in batches])
     return replace(batches[0], cells=LazyColumns(columns), rows=rows, filled=filled)
 
@@ -47,8 +47,7 @@ def _common_type(types: set[pl.DataType]) -> pl.DataType:
     if all(kind in TEXT_TYPES for kind in types):
         return pl.Categorical()
     if all(kind.is_numeric() for kind in types) or all(kind in (pl.Date, pl.Datetime) for kind in types):
+        empty = [pl.DataFrame(schema={"cells": kind}) for kind in types]
         with suppress(pl.exceptions.PolarsError):
-            return pl.concat(
-                [pl.DataFrame(schema={"": kind}) for kind in types], how="vertical_relaxed"
-            ).dtypes[0]
+            return pl.concat(empty, how="vertical_relaxed").dtypes[0]
     return pl.String()

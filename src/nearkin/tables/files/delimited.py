@@ -19,17 +19,9 @@ import polars as pl
 from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.threads import thread_count
 from nearkin.runtime.words import counted
-from nearkin.tables.files import limits
+from nearkin.tables.files import limits, preamble
 from nearkin.tables.files.layout import TOP_ROWS, Block, Layout, Record
 from nearkin.tables.files.likeness import MARK, SPACED_MARK, Likeness
-from nearkin.tables.files.preamble import (
-    MARKED,
-    find_separator,
-    names_in_comment,
-    rows_of,
-    with_whole_titles,
-    without_plain_comments,
-)
 from nearkin.tables.files.quick import FullRows, parse_quickly
 from nearkin.tables.parsing.cells import log, trim
 
@@ -50,39 +42,38 @@ class Delimited:
     ) -> None:
         self._name = name
         self._comments: list[int] = []  # their lines, until the top is read
-        self._usual: Likeness | None = None
         self.commented_header: Record | None = None
         self._early_ends: Counter[int] = Counter()  # the short rows so far, by their number of cells
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
         if declared := re.match(r'"?sep=(.)"?\1*\n', head):  # a line for Excel
             head, separator = "\n" + head[declared.end() :], separator or declared[1]
         if by_r := _R_TABLE.match(head):
-            self.separator = separator = separator or by_r[1]
-            names, *row = islice(self._records(_lines(head, TOP_ROWS), 1), 2)
-            if row and len(row[0].cells) == len(names.cells) + 1:  # the row labels have no name
+            separator = separator or by_r[1]
+            rows = preamble.rows_of(_lines(head, TOP_ROWS), separator)
+            if rows[1:] and len(rows[1]) == len(rows[0]) + 1:  # the row labels have no name
                 head = f'""{separator}{head}'
         self._head, self._rest = head, rest
         above = header - 1 if header else 0
         lines = _lines(head, above + _MOST_COMMENTS)[above:]
-        sample = without_plain_comments(lines)
-        self.separator = separator or find_separator(sample)
-        rows = rows_of(sample, self.separator)
+        sample = preamble.without_plain_comments(lines)
+        self.separator = separator or preamble.find_separator(sample)
+        rows = preamble.rows_of(sample, self.separator)
         self._usual = Likeness(rows[len(rows) // 2 :], self.separator)
         records = (row for row in self._records(lines, above + 1) if [row.line] != self._comments[-1:])
         self.top = list(islice(records, TOP_ROWS))
-        self._find_names(lines, above, header, self._usual)
+        self._find_names(lines, above, header)
         limits.check_columns(name, max((len(record.cells) for record in self.top), default=0))
 
-    def _find_names(self, lines: list[str], above: int, header: int | None, usual: Likeness) -> None:
+    def _find_names(self, lines: list[str], above: int, header: int | None) -> None:
         """Names may stand in a comment. Where spaces separate cells, a title would pass for them."""
-        start = next((row.line for row in self.top if any(row.cells)), 0)
+        usual, start = self._usual, next((row.line for row in self.top if any(row.cells)), 0)
         for line in (line for line in self._comments if line < start or not start):
-            if names := names_in_comment(lines[line - above - 1], usual, self.separator):
+            if names := preamble.names_in_comment(lines[line - above - 1], usual, self.separator):
                 self.commented_header = Record(line, names)
             if line == header:
                 self.top.insert(0, self.commented_header or Record(line, usual.split(lines[0].strip())))
         if self.separator == " " and header is None:
-            self.top = with_whole_titles(self.top, usual)
+            self.top = preamble.with_whole_titles(self.top, usual)
 
     def blocks(self, layout: Layout) -> Iterator[Block]:
         below = [record for record in self.top if record.line >= layout.start]
@@ -121,10 +112,9 @@ class Delimited:
 
     def _quick(self, text: bytes, width: int) -> FullRows | None:
         """Polars' reading, unless it took a comment for a row."""
-        parsed, usual = parse_quickly(text, self.separator, width), self._usual
-        if parsed is None or usual is None:
-            return parsed
-        first = parsed.frame[:, 0]
+        if (parsed := parse_quickly(text, self.separator, width)) is None:
+            return None
+        first, usual = parsed.frame[:, 0], self._usual
         likely = (first < "&") | first.str.starts_with("//")  # spaces, # and % sort first
         if not likely.any():
             return parsed
@@ -146,8 +136,8 @@ class Delimited:
 
         def uncommented() -> Iterator[str]:
             for number, text in enumerate(lines, first):
-                if number == line and self._usual and MARKED.match(text):
-                    cells = rows_of([text], self.separator)
+                if number == line and preamble.MARKED.match(text):
+                    cells = preamble.rows_of([text], self.separator)
                     if cells and self._usual.is_comment(cells[0]):
                         self._comments.append(number)
                         text = "\n"
@@ -204,9 +194,9 @@ class Delimited:
         return InputError(f"{self._name}, line {record.line} has {found}. {remedy}")
 
 
-def _lines(text: str, most: int | None = None) -> list[str]:
+def _lines(text: str, most: int = -1) -> list[str]:
     """With their line feeds. `str.splitlines` would also split at characters that cells may hold."""
-    return [line[0] for line in islice(re.finditer(".*\n|.+", text), most)]
+    return [f"{line}\n" for line in text.split("\n", most)[:-1]]
 
 
 def _ahead(parse: Callable[[bytes], T], texts: Iterable[bytes]) -> Iterator[tuple[bytes, T]]:

@@ -181,8 +181,7 @@ def data_blocks(
             raise InputError(f"{where} {block.lines[again[0]]} repeats the header. Delete it.")
         if held is not None and len(held.lines) and len(block.lines):
             yield held
-        if held is None or len(block.lines):
-            held = block
+        held = block if held is None or len(block.lines) else held
     if empty:
         log.info("%s %d is empty. Empty rows are skipped: %d in all.", where, first_empty, empty)
     if held is not None:

@@ -69,9 +69,7 @@ def decompressed(source: IO[bytes], name: str, archive_bytes: int | None = None)
 def decoded(stream: Any, name: str, encoding: str | None, size: int) -> Iterator[Iterator[bytes]]:
     """Blocks of about `size` bytes: whole lines in UTF-8, which whoever parses them validates."""
     try:
-        if (
-            encoding or b"\n" not in stream.peek()
-        ):  # bytes are quicker, but their lines cannot end in a lone CR
+        if encoding or b"\n" not in stream.peek():  # only as text does a line end at a lone CR
             stream = io.TextIOWrapper(stream, encoding or "utf-8")
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error

@@ -1,6 +1,5 @@
 """Parquet files, and folders of them, a batch at a time."""
 
-import io
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from nearkin.tables.lazy import Batch, Cells
 
 _BATCH_CELLS, _WHOLE_CELLS = 1 << 20, 1 << 24  # a streamed job stays small; a whole read is quick
 _FEWEST_ROWS, _FEWEST_COLUMNS = 1000, 8  # that a batch is sized for, as each read and each row has a cost
-_CELL_BYTES = 8
+_CELL_BYTES = 8  # of a number; text takes more
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, OverflowError)
 
@@ -100,9 +99,8 @@ class ParquetFile:
 
     def saved_index(self) -> list[object]:
         """The columns in which pandas or Dask saved a data frame's index."""
-        source = self._part.source
-        with self._reading(), io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            about = pl.read_parquet_metadata(file)
+        with self._reading():
+            about = pl.read_parquet_metadata(self._part.source)
             return list(json.loads(about.get("pandas", "{}")).get("index_columns", []))
 
     def column(self, name: str, start: int, count: int) -> pl.Series:

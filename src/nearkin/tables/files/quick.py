@@ -25,14 +25,9 @@ def parse_quickly(text: bytes, separator: str, width: int) -> FullRows | None:
     if width > 1 and (ends[:1].any() or (ends[1:] & ends[:-1]).any()):
         blank = ends & np.append(True, ends[:-1])
         text, filled = characters[~blank].tobytes(), np.flatnonzero(~blank[ends])
-    frame = _strict(text, separator, width, len(filled))
-    return None if frame is None else FullRows(frame, lines, filled)
-
-
-def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame | None:
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    rows, schema = len(filled), dict.fromkeys(map(str, range(width)), pl.String)
     if not text:
-        return pl.DataFrame(schema=schema)
+        return FullRows(pl.DataFrame(schema=schema), lines, filled)
     if separator == " " or not separator.isascii() or len(text) < rows * width:
         return None
     if len(text) > limits.CELL_CHARACTERS and max(map(len, text.split(b"\n"))) > limits.CELL_CHARACTERS:
@@ -56,4 +51,4 @@ def _strict(text: bytes, separator: str, width: int, rows: int) -> pl.DataFrame 
             surplus -= sum(frame.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
         if surplus:
             return None
-    return frame
+    return FullRows(frame, lines, filled)

@@ -20,30 +20,14 @@ OFFSET = "offset"
 """Among a column's zones, this stands for any that is written as a number."""
 
 # By hours east of UTC. Letters that name several zones, such as IST, AST and CST, are not here.
-_AMERICA = {
-    -10: "hst",
-    -9: "akst",
-    -8: "pst akdt",
-    -7: "mst pdt",
-    -6: "mdt",
-    -5: "est cdt",
-    -4: "edt",
-    -3: "brt",
-}
-_EUROPE_AFRICA = {
-    0: "z ut utc gmt wet",
-    1: "bst west cet mez wat",
-    2: "cest mesz eet cat sast",
-    3: "eest msk eat",
-}
-_ASIA = {5: "pkt", 8: "hkt sgt", 9: "jst kst"}
-_OCEANIA = {8: "awst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt"}
-_ZONES: dict[str, float] = {
-    zone: east
-    for region in (_AMERICA, _EUROPE_AFRICA, _ASIA, _OCEANIA)
-    for east, zones in region.items()
-    for zone in zones.split()
-}
+_REGIONS: tuple[dict[float, str], ...] = (
+    {-8: "pst", -7: "mst pdt", -6: "mdt", -5: "est cdt", -4: "edt"},
+    {-10: "hst", -9: "akst", -8: "akdt", -3: "brt"},
+    {0: "z ut utc gmt wet", 1: "bst west cet mez", 2: "cest mesz eet", 3: "eest msk"},
+    {1: "wat", 2: "cat sast", 3: "eat", 5: "pkt", 8: "hkt sgt", 9: "jst kst"},
+    {8: "awst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst", 13: "nzdt"},
+)
+_ZONES = {zone: east for region in _REGIONS for east, zones in region.items() for zone in zones.split()}
 _WITH_SUMMER_TIME = {("cst", "cdt"): -6.0, ("ast", "adt"): -4.0}  # only North America has these pairs
 
 

@@ -124,15 +124,15 @@ def _is_meant_as_values(column: Column, cells: pl.Series, parsed: Parsed) -> boo
 
 
 def _described(column: Column, parsed: Parsed) -> Column:
-    different = _different(parsed.values[:_SAMPLE])
+    gaps = np.isnan(parsed.values)
+    missing, known = int(np.count_nonzero(gaps)), parsed.values[~gaps] if gaps.any() else parsed.values
+    different = np.unique(known[:_SAMPLE])
     if len(parsed.values) > _SAMPLE and (
         column.kind == "date" or len(different) < _GLANCE or (different == np.rint(different)).all()
     ):
-        different = _different(parsed.values)
-    missing = int(np.count_nonzero(np.isnan(parsed.values)))
-    column = replace(
-        column, unfit=no_variety(len(different), missing), missing=missing, distinct=len(different)
-    )
+        different = np.unique(known)
+    unfit = no_variety(len(different), missing)
+    column = replace(column, unfit=unfit, missing=missing, distinct=len(different))
     if column.kind == "date":
         first_year = century_around(different[0], different[-1]) if len(different) else column.first_year
         whole = not (different % DAY).any()
@@ -143,10 +143,6 @@ def _described(column: Column, parsed: Parsed) -> Column:
     if whole and is_numeric_identifier(column.name, different, parsed.values, missing):
         column = replace(column, unfit="identifier")
     return replace(column, whole=whole, style=parsed.style or (None if whole else "."), unit=parsed.unit)
-
-
-def _different(values: Floats) -> Floats:
-    return np.unique(values[~np.isnan(values)])
 
 
 def _category(

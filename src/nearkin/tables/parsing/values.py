@@ -43,7 +43,7 @@ def read_column(column: Column, cells: pl.Series, habits: Habits) -> Floats:
 def parse(column: Column, cells: pl.Series, habits: Habits, *, stored: bool) -> Parsed:
     """The cells as values of the column's kind. Unless it is `stored`, they show their own unit and style."""
     words = _missing_words(column, habits)
-    if cells.dtype == pl.String or not (cells.dtype.is_numeric() and column.kind == "number"):
+    if not (cells.dtype.is_numeric() and column.kind == "number"):
         cells = without(cells, words)
     if column.kind == "time":
         parsed = _times(cells)
