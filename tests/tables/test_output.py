@@ -108,6 +108,16 @@ def test_text_never_becomes_a_formula_and_numbers_are_untouched(tmp_path):
     assert pl.read_ndjson(tmp_path / "out.jsonl").equals(frame)
 
 
+def test_parquet_batches_take_a_common_type_under_any_names(tmp_path):
+    first = pl.DataFrame({"id": [1], "p": [None], "^a.*$": [3], "*": pl.Series(["x"], dtype=pl.Categorical)})
+    second = pl.DataFrame(
+        {"id": ["B2"], "p": [0.5], "^a.*$": [4], "*": pl.Series(["y"], dtype=pl.Categorical)}
+    )
+    write_table([first, first.clear(), second], tmp_path / "out.parquet")
+    written = pl.read_parquet(tmp_path / "out.parquet")
+    assert (written.columns, written.rows()) == (first.columns, [("1", None, 3, "x"), ("B2", 0.5, 4, "y")])
+
+
 def test_standard_output_gets_one_header(capsys):
     write_table([FRAME, FRAME], None)
     assert capsys.readouterr().out == "label,p\n" + "a,-0.5\n,0.25\n" * 2

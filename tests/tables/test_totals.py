@@ -75,6 +75,13 @@ def test_a_label_settles_a_mean_and_a_total_of_rows_since_removed(read, rng):
             read(pl.concat([rows[last["town"][0] == "Total" :], last]).write_csv(float_precision=1))
 
 
+def test_a_mean_leaves_out_the_gaps(read, rng):
+    rows = shops(rng, 50).cast({"units": pl.Float64}).with_columns(pl.col("pay").shift(9))
+    table = pl.concat([rows, rows.mean().with_columns(town=pl.lit("Average"))])
+    with pytest.raises(InputError, match="line 52 looks like a totals row"):
+        read(table.write_csv(float_precision=2))
+
+
 REAL = {
     "small integers": lambda rng, n: rng.integers(0, 4, n),
     "rare counts": lambda rng, n: rng.poisson(0.2, n),

@@ -44,7 +44,7 @@ def _column(name: str, batches: list[Table]) -> pl.Series:
 
 
 def _common_type(types: set[pl.DataType]) -> pl.DataType:
-    if all(kind in TEXT_TYPES for kind in types):
+    if all(kind.base_type() in TEXT_TYPES for kind in types):
         return pl.Categorical()
     if all(kind.is_numeric() for kind in types) or all(kind in (pl.Date, pl.Datetime) for kind in types):
         empty = [pl.DataFrame(schema={"cells": kind}) for kind in types]

@@ -14,7 +14,7 @@ from nearkin.tables.columns import Column
 from nearkin.tables.files import archives, limits, signatures
 from nearkin.tables.files.delimited import Delimited
 from nearkin.tables.files.folders import PARQUET_MAGIC
-from nearkin.tables.files.layout import Grid, Layout, data_blocks, find_layout
+from nearkin.tables.files.layout import Layout, TextRows, data_blocks, find_layout
 from nearkin.tables.files.opening import decoded, decompressed, not_text, opened
 from nearkin.tables.files.parquet import ParquetPart, parquet_batches, parts_of
 from nearkin.tables.files.records import json_array, json_batches
@@ -124,7 +124,7 @@ class _Reader:
         self.habits.marks = file_marks([row.cells for row in grid.top], grid.separator)
         return self._laid_out(grid)
 
-    def _laid_out(self, grid: Grid) -> Iterator[Batch]:
+    def _laid_out(self, grid: TextRows) -> Iterator[Batch]:
         if not any(trim(cell) for record in grid.top for cell in record.cells):
             raise InputError(f"{self.name} is empty. Save or export the table again.")
         where = f"{self.name}, {self.unit}"

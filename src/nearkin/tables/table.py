@@ -95,7 +95,7 @@ class Table:
         """A column's cells as the user wrote them, without the spaces around."""
         name = self.find(name)
         cells = self.cells[name].alias(name)
-        if cells.dtype == pl.Categorical and (own := label_type(cells)) != "text":
+        if isinstance(cells.dtype, pl.Categorical) and (own := label_type(cells)) != "text":
             return in_type(cells, own)
         return trimmed(cells) if cells.dtype == pl.String else cells
 

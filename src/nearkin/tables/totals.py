@@ -22,7 +22,7 @@ _LABEL = rf"(?i)(?:^|\s)(?:{_WORDS})(?:$|[\s:])"
 _BARE_LABEL = rf"(?i)^(?:{_WORDS})(?: \(.*\))?:?$"
 _NO_AMOUNT = r"^\D*$|\d[-/:]\d"  # words and dates, which are slow to try as numbers
 _END_COLUMNS = 12  # at each end of a wide table: labels come first, and amounts often last
-_NEARBY_ROWS = 2000  # around a row or at an end of the table, which stand for all in a long one
+_NEARBY_ROWS = 2000  # around a row, or at each end, are a sufficient sample of a long table
 _GLANCED_ROWS = 200  # show whether a column holds numbers, and their decimals
 _MOST_CELLS = 50_000  # are added up, or else one column, so that the check is a small part of reading
 _MOST_SUSPECTS = 20  # of a column, which may cross its own running sum often
@@ -44,7 +44,7 @@ def check_totals(table: Table, expect: Sequence[Column] = (), *, continued: bool
     """
     ready = table.cells.ready()
     names = list(dict.fromkeys([*ready][:_END_COLUMNS] + [*ready][-_END_COLUMNS:]))
-    texts = [name for name in names if ready[name].dtype in TEXT_TYPES]
+    texts = [name for name in names if ready[name].dtype.base_type() in TEXT_TYPES]
     ends = [ready[name].tail(len(table) if name == names[0] else _SUMMARY_ROWS) for name in texts]
     if continued and not any(map(_has_label, ends)):
         return

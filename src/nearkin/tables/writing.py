@@ -22,8 +22,8 @@ from nearkin.tables.parsing.cells import TEXT_TYPES, log
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
 _QUOTED_CHARACTERS = 40  # keep a warning short
 _GROUP_ROWS, _GROUP_CELLS = 1 << 17, 1 << 21  # of Parquet's row groups, several of which are held at once
-# Each group's footer stays in memory, and takes as much as this many rows of the groups that are held.
-# So a wide table takes least with groups of the square root of this times its rows.
+# The writer keeps a footer entry for every row group, each as costly as this many rows of one group.
+# Groups of sqrt(_FOOTER_ROWS * rows) rows balance the two costs.
 _FOOTER_ROWS = 150
 _HARMLESS = r"^[+-]+$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)?%?$"
 
@@ -86,7 +86,10 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str =
         if number == 0:
             names = safe(pl.Series(batch.columns)).to_frame().transpose()
             names.write_csv(buffer, include_header=False, separator=separator)
-        columns = (safe(c.cast(pl.String).replace("", None)) if c.dtype in TEXT_TYPES else c for c in batch)
+        columns = (
+            safe(c.cast(pl.String).replace("", None)) if c.dtype.base_type() in TEXT_TYPES else c
+            for c in batch
+        )
         pl.DataFrame(list(columns)).write_csv(buffer, include_header=False, separator=separator)
         file.write(buffer.getbuffer())
     if marked:
@@ -111,7 +114,7 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             parts.append(Path(folder, f"{number}.arrow"))
             batch.write_ipc(parts[-1], compression="lz4")
             rows, empty = rows + len(batch), pl.concat([empty, batch.clear()], how="diagonal_relaxed")
-        frames = (pl.read_ipc(part.read_bytes()).cast(empty.schema) for part in parts)
+        frames = (pl.concat([empty, pl.read_ipc(p.read_bytes())], how="vertical_relaxed") for p in parts)
         group = min(_GROUP_ROWS, max(_GROUP_CELLS // empty.width, isqrt(_FOOTER_ROWS * rows)))
         try:
             register_io_source(lambda *_: frames, schema=empty.schema).sink_parquet(

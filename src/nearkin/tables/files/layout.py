@@ -15,6 +15,7 @@ from nearkin.tables.columns import Column
 from nearkin.tables.parsing.cells import MISSING_VALUE, log, name_key, trim, trimmed
 
 TOP_ROWS = 200  # are enough to find the header
+_FEWEST_RISING = 3  # numbers in a header; two rise by one in many a row of data
 _BODY_ROWS = 40  # show which columns hold numbers
 _NUMERIC_SHARE = 0.7  # leaves room for a header and for words that mean missing
 _VALUE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[.,]?\d[-+\d.,:/'\sTZeE]*[%$€£¥)]?|[-+]?inf(?:inity)?")
@@ -35,7 +36,7 @@ class Block(NamedTuple):
     lines: Ints
 
 
-class Grid(Protocol):
+class TextRows(Protocol):
     """Rows of text, from a file of separated values or from a sheet."""
 
     top: list[Record]
@@ -45,7 +46,7 @@ class Grid(Protocol):
         """The rows below the header. There is at least one block."""
 
 
-def find_layout(grid: Grid, where: str, header: int | None, expect: Sequence[Column]) -> Layout:
+def find_layout(grid: TextRows, where: str, header: int | None, expect: Sequence[Column]) -> Layout:
     """Find the header among a grid's first rows. `where` is the file's name and its word for a row."""
     rows = [Record(line, cells) for line, raw in grid.top if any(cells := [trim(cell) for cell in raw])]
     if header == 0:
@@ -155,7 +156,7 @@ def _repeats(row: Record, rows: list[Record]) -> int:
 def _counts_up(row: Record) -> bool:
     """Whether the row reads 0, 1, 2 or 2019, 2020, 2021, as a header can and data seldom does."""
     numbers = [cell for cell in row.cells if is_value(cell)]
-    if len(numbers) < 3 or not re.fullmatch(r"[01]|(?:1[89]|20)[0-9]{2}", numbers[0]):
+    if len(numbers) < _FEWEST_RISING or not re.fullmatch(r"[01]|(?:1[89]|20)[0-9]{2}", numbers[0]):
         return False
     start = int(numbers[0])
     rising = numbers == [str(start + i) for i in range(len(numbers))]

@@ -2,9 +2,9 @@
 
 from nearkin.runtime.errors import InputError
 
-COLUMNS = 100_000
-CELL_CHARACTERS = 10_000_000
-LINE_BYTES = 64 << 20
+COLUMNS = 100_000  # more are most likely rows, in a file that lost its line ends
+CELL_CHARACTERS = 10_000_000  # more are most likely behind an open quotation mark
+LINE_BYTES = 64 << 20  # leaves room for the most columns
 HELD_BYTES = 16 << 30  # of a table that is read whole, once decompressed
 SHEET_CELLS = 100_000_000  # rows times columns, the empty cells too
 # Real tables shrink 3 to 30 times. Small files may expand by any factor.

@@ -21,7 +21,7 @@ from nearkin.tables.frames import plain
 from nearkin.tables.lazy import Batch, Cells
 
 _BATCH_CELLS, _WHOLE_CELLS = 1 << 20, 1 << 24  # a streamed job stays small; a whole read is quick
-_FEWEST_ROWS, _FEWEST_COLUMNS = 1000, 8  # that a batch is sized for, as each read and each row has a cost
+_FEWEST_ROWS, _FEWEST_COLUMNS = 1000, 8  # bound a very wide and a very narrow table's batches
 _CELL_BYTES = 8  # of a number; text takes more
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, OverflowError)

@@ -43,14 +43,9 @@ class Sheet:
 
     def _fill_across(self, layout: Layout) -> None:
         """Into named columns. Text that is alone in its row is a note, and stays one cell."""
-        wide = [merge for merge in self._merges if merge[0][1] < merge[1][1]]
-        if not wide:
-            return
-        body = self._rows[layout.start - 1 :]
-        filled = (any(cell != "" for cell in column) for column in zip(*body, strict=True))
-        named = list(map(bool, layout.names) if layout.names else filled)
-        for (top, left), (bottom, right) in wide:
-            covered = [column for column in range(left + 1, min(right + 1, len(named))) if named[column]]
+        names = layout.names or ["any"] * len(self._rows[0])
+        for (top, left), (bottom, right) in self._merges:
+            covered = [column for column in range(left + 1, min(right + 1, len(names))) if names[column]]
             for row in self._rows[max(top, layout.start - 1) : bottom + 1]:
                 if row.count("") < len(row) - 1 or not isinstance(row[left], str):
                     for column in covered:

@@ -27,13 +27,10 @@ def denies(label: str, other: str) -> bool:
     joined, stem = "".join(words), "".join(other_words)
     if joined in {prefix + stem for prefix in _PREFIXES} | {stem + suffix for suffix in _SUFFIXES}:
         return not stem.isdecimal()
-    return (label == "0" and not stem.isdecimal()) or _count_denials(words) > _count_denials(other_words)
+    own, others = (sum(word in _DENIALS for word in each) for each in (words, other_words))
+    return (label == "0" and not stem.isdecimal()) or own > others
 
 
 def _words(label: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)
     return re.findall(r"[^\W_]+", re.sub(r"(?i)n['\u2019]t\b|^[!~¬]", " not ", spaced).lower())
-
-
-def _count_denials(words: list[str]) -> int:
-    return sum(word in _DENIALS for word in words)

@@ -15,6 +15,7 @@ _SAMPLE = 20_000  # would hold about 200 pairs, if the values of a million rows 
 _LONG = 100_000  # rows; fewer are quick to sort into levels
 _MOSTLY_SINGLE = 0.8  # share of texts that occur once; with fewer, they are choices on a form
 _TEXTS = 1000  # are enough to tell free text from codes
+_SPACES = 2  # in the average text make it a phrase, and not a name or a code
 _DENSE = 1.1  # row numbers fill their range, but for a few deleted rows
 _SHORTEST_CODE = 5  # digits; shorter numbers of one width are as often amounts
 _CLOCK_FACE = range(12, 61)  # how many months, hours, days or minutes there are
@@ -103,4 +104,4 @@ def too_varied(name: str, levels: tuple[str, ...], values: Floats) -> str | None
 
 
 def text_kind(texts: Sequence[str]) -> str:
-    return "free text" if np.mean([text.count(" ") for text in texts] or [0]) >= 2 else "identifier"
+    return "free text" if np.mean([text.count(" ") for text in texts] or [0]) >= _SPACES else "identifier"
