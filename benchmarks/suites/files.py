@@ -58,6 +58,22 @@ def predicting(rng, folder):
         yield Result(job, peaks[1] / peaks[0], f"{peaks[1]:.0f} MB, {peaks[0]:.0f} MB", at_most=1.3)
 
 
+def many_classes(rng, folder):
+    """Each row gets 2,000 probabilities, so the whole output would take 1.9 GB."""
+    model, data = folder / "classes.nearkin", folder / "new.csv"
+    classes = np.arange(20_000) % 2000
+    points = rng.normal(size=(2000, 4))[classes] + 0.05 * rng.normal(size=(len(classes), 4))
+    labelled = pl.DataFrame(points).with_columns(y=pl.Series([f"class {number}" for number in classes]))
+    nearkin.fit(labelled, target="y", metric="standard", k=5, model=model)
+    pl.DataFrame(rng.normal(size=(120_000, 4))).write_csv(data)
+    for suffix in ("csv", "jsonl", "parquet"):
+        output = folder / f"classes.{suffix}"
+        seconds, megabytes = run_process([*NEARKIN, "predict", model, data, "-o", output])
+        output.unlink()
+        job = f"Peak memory of predict, 120,000 rows and 2,000 classes to {suffix}"
+        yield Result(job, megabytes, duration(seconds), at_most=1000, unit=" MB")
+
+
 def run():
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
@@ -65,3 +81,4 @@ def run():
             table.write_csv(path := Path(folder, "table.csv"))
             yield reading(name, path)
         yield from predicting(rng, Path(folder))
+        yield from many_classes(rng, Path(folder))
