@@ -1,6 +1,7 @@
 """Results to CSV, Parquet or JSON Lines, a batch at a time, or to the caller's kind of table."""
 
 import io
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -21,10 +22,10 @@ from nearkin.tables.parsing.cells import TEXT_TYPES, log
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
 _QUOTED_CHARACTERS = 40  # keep a warning short
-_GROUP_ROWS, _GROUP_CELLS = 1 << 17, 1 << 21  # of Parquet's row groups, several of which are held at once
+_GROUP_ROWS, _GROUP_CELLS = 1 << 17, 1 << 21  # of a Parquet row group, which is built in memory
 # The writer keeps a footer entry for every row group, each as costly as this many rows of one group.
 # Groups of sqrt(_FOOTER_ROWS * rows) rows balance the two costs.
-_FOOTER_ROWS = 150
+_FOOTER_ROWS = 300
 _HARMLESS = r"^[+-]+$|^[+-][0-9.,]+(?:[eE][+-]?[0-9]+)?%?$"
 
 
@@ -73,9 +74,9 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str =
 
     def safe(cells: pl.Series) -> pl.Series:
         """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-        if (runs := cells.str.contains(_FORMULA)).any() and (
-            runs := runs & ~cells.str.contains(_HARMLESS)
-        ).any():
+        cells = cells.cast(pl.String).replace("", None)
+        if (runs := cells.str.contains(_FORMULA)).any():
+            runs &= ~cells.str.contains(_HARMLESS)
             marked[:] = marked or cells.filter(runs).head(1)
             cells = ("'" + cells).zip_with(runs, cells).alias(cells.name)
         return cells.map_elements(printable, pl.String) if on_terminal else cells
@@ -86,10 +87,7 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO, separator: str =
         if number == 0:
             names = safe(pl.Series(batch.columns)).to_frame().transpose()
             names.write_csv(buffer, include_header=False, separator=separator)
-        columns = (
-            safe(c.cast(pl.String).replace("", None)) if c.dtype.base_type() in TEXT_TYPES else c
-            for c in batch
-        )
+        columns = (safe(c) if c.dtype.base_type() in TEXT_TYPES else c for c in batch)
         pl.DataFrame(list(columns)).write_csv(buffer, include_header=False, separator=separator)
         file.write(buffer.getbuffer())
     if marked:
@@ -115,11 +113,11 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             batch.write_ipc(parts[-1], compression="lz4")
             rows, empty = rows + len(batch), pl.concat([empty, batch.clear()], how="diagonal_relaxed")
         frames = (pl.concat([empty, pl.read_ipc(p.read_bytes())], how="vertical_relaxed") for p in parts)
+        whole = register_io_source(lambda *_: frames, schema=empty.schema)
         group = min(_GROUP_ROWS, max(_GROUP_CELLS // empty.width, isqrt(_FOOTER_ROWS * rows)))
+        os.environ.setdefault("POLARS_INFLIGHT_SINK_MORSEL_LIMIT", "1")  # one row group in memory at a time
         try:
-            register_io_source(lambda *_: frames, schema=empty.schema).sink_parquet(
-                file, row_group_size=group
-            )
+            whole.sink_parquet(file, row_group_size=group)
         except pl.exceptions.ComputeError as error:
             raise OSError(str(error)) from error
 
