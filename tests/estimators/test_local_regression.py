@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import InputError, LocalRegression
@@ -291,3 +292,12 @@ def test_a_narrow_numpy_count_cannot_overflow(rng):
     X, y = wavy(rng, 500, 1)
     narrow, plain = (LocalRegression(n_neighbors=k).fit(X, y).predict(X) for k in (np.int8(100), 100))
     np.testing.assert_array_equal(narrow, plain)
+
+
+def test_a_failed_fit_leaves_no_model_for_rows_of_another_width(rng):
+    X, y = rng.random((30, 2)), rng.random(30)
+    curve = LocalRegression(span=0.5).fit(X[:, :1], y)
+    with pytest.raises(InputError, match="span"):
+        curve.set_params(span=7).fit(X, y)
+    with pytest.raises(NotFittedError):
+        curve.predict(X)

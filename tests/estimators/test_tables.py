@@ -94,6 +94,69 @@ def test_every_kind_of_table_gives_the_same_answers():
     assert_array_equal(estimator_for("spend").fit(X, PAST.spend).predict(Q.iloc[:, ::-1]), expected)
 
 
+@pytest.mark.parametrize(
+    "spell", [str, lambda number: f"{'aB'[number % 2]}{number}", lambda number: number / 7]
+)
+def test_groups_of_any_type_make_the_folds_of_fit(rng, spell):
+    table = X.assign(spend=PAST.spend, g=[spell(number) for number in rng.integers(30, size=len(X))])
+    expected = nearkin.fit(table, "spend", holdout=NEW, group="g", metric="standard").predict(NEW)
+    assert estimator_for("spend").fit(X, table.spend, groups=table.g).model_.predict(NEW).equals(expected)
+
+
+def test_groups_that_a_file_would_merge_or_lose_stay_apart():
+    codes = np.arange(len(X)) % 3
+    named, numbered = (
+        estimator_for("spend").fit(X, PAST.spend, groups=groups).predict_interval(Q)
+        for groups in (np.array(["A", "NA", "a"])[codes], codes)
+    )
+    assert_array_equal(named, numbered)
+
+
+def test_only_the_ratios_of_weights_matter_so_they_are_not_repeats():
+    estimator, twice = estimator_for("spend", k=4), np.arange(len(X)).repeat(2)
+    plain = estimator.fit(X, PAST.spend).predict(Q)
+    assert_allclose(estimator.fit(X, PAST.spend, sample_weight=2).predict(Q), plain)
+    assert not np.allclose(
+        estimator.fit(X.drop(columns="key").iloc[twice], PAST.spend.iloc[twice]).predict(Q), plain
+    )
+
+
+@pytest.mark.parametrize(("dtype", "labels"), [("boolean", [False, True]), ("Int64", [2**60, 2**60 + 1])])
+def test_nullable_labels_keep_their_type(dtype, labels):
+    x = np.linspace(0, 1, 60)[:, None]
+    estimator = TableClassifier(metric="standard", k=3).fit(x, pd.Series(labels, dtype=dtype).repeat(30))
+    assert repr(estimator.predict(x[[0, -1]]).tolist()) == repr(labels)
+
+
+@pytest.mark.parametrize("second", ["joined", "gappy"])
+def test_an_array_may_hold_dates_or_the_missing_value_of_pandas(second):
+    frame = X.assign(gappy=X.age.where(X.age > 25).astype("Float64"))[["age", second]]
+    expected = estimator_for("spend").fit(frame, PAST.spend).predict(frame)
+    cells = frame.to_numpy(object)
+    assert_allclose(estimator_for("spend").fit(cells, PAST.spend).predict(cells), expected)
+
+
+@pytest.mark.parametrize(
+    ("target", "settings", "given", "message"),
+    [
+        ("plan", {}, {"y": PAST.plan.astype("string").where(X.age > 25)}, "y has missing labels"),
+        ("plan", {}, {"y": "plan"}, "y must hold a label"),
+        ("spend", {}, {"y": PAST.plan}, "use a classifier"),
+        ("spend", {}, {"groups": X.age.where(X.age > 25)}, "groups must hold a label"),
+        ("spend", {}, {"groups": "age"}, "groups must hold a label"),
+        ("spend", {"random_state": -1}, {}, "random_state must be"),
+    ],
+)
+def test_a_mistake_is_named_by_the_estimators_own_argument(target, settings, given, message):
+    with pytest.raises(InputError, match=message):
+        estimator_for(target, **settings).fit(X, **{"y": PAST[target]} | given)
+
+
+def test_a_column_in_another_unit_is_warned_of():
+    with pytest.warns(UserWarning, match="age"):
+        estimator_for("spend").fit(X, PAST.spend).predict(Q.assign(age=Q.age * 12))
+
+
 def test_inputs_may_be_named_like_the_added_columns(rng):
     table = pd.DataFrame(rng.normal(size=(80, 3)), columns=["y", "weight", "group"])
     estimator = TableRegressor(metric="standard").fit(table, table.y, np.ones(80), np.arange(80) % 9)

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
 from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
-from nearkin.estimators.validation import fits_unnamed, is_plain
+from nearkin.estimators.validation import Estimator, skips_checks
 from nearkin.runtime.arguments import check_choice, check_count
-from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
 from nearkin.search.rows import on_host
@@ -27,25 +25,11 @@ def is_index(X: Any) -> bool:
     return isinstance(X, Index) or hasattr(type(X), "excerpt")
 
 
-def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
-    weights = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else on_host(sample_weight)
-    checked: Floats = check_array(
-        weights, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight"
-    )
-    if checked.shape != (n_rows,):
-        raise InputError(
-            f"sample_weight has shape {checked.shape}. Give one weight for each of {n_rows} rows."
-        )
-    if checked.min() < 0:
-        raise InputError("Negative values in sample_weight have no meaning. Use 0 to leave a row out.")
-    if not checked.any():
-        raise InputError("Every row has a weight of zero. Give some a positive weight.")
-    return checked
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
-class NeighboursBase(BaseEstimator):  # type: ignore[misc]
+class NeighboursBase(Estimator):
     """Builds the index and checks queries. A dataclass's fields are an estimator's parameters."""
+
+    _product = "_index"
 
     algorithm: str = "auto"
     leaf_size: int = 30
@@ -57,7 +41,7 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
 
     def _fit_index(self, X: Any) -> Any:
         """Store `X`. Returns its rows as a checked matrix, or None if it came as a ready-made index."""
-        self.__dict__.pop("_index", None)
+        self._forget()
         check_count("leaf_size", self.leaf_size)
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
         self._check_algorithm()
@@ -77,7 +61,7 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
             self._index: Any = X
             self.effective_metric_, rows = X.metric, None
         else:
-            rows = X if is_plain(X) else self._checked(validate_data(self, X, skip_check_array=True))
+            rows = self._checked(X, reset=True)
             self._index = self._new_index(rows)
         self.n_samples_fit_, self.n_features_in_ = self._index.shape
         self._fitted_sparse = issparse(rows)
@@ -121,7 +105,14 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
             return _NAMED_POWERS[float(p)], params
         return "minkowski", {**params, "p": p, "w": w}
 
-    def _checked(self, X: Any) -> Any:
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        if skips_checks(self, X, reset=reset):
+            return X
+        if hasattr(X, "columns"):  # wrong names explain a bad frame best, so they are checked first
+            return self._as_matrix(validate_data(self, X, reset=reset, skip_check_array=True))
+        return validate_data(self, self._as_matrix(X), reset=reset, skip_check_array=True)
+
+    def _as_matrix(self, X: Any) -> Any:
         if self.effective_metric_ == "precomputed" and issparse(X) and X.format in ("bsr", "dia", "dok"):
             raise TypeError(
                 f"A {X.format} matrix cannot tell a distance of 0 from a missing one. Build it as CSR."
@@ -133,13 +124,6 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
         finite = "allow-nan" if self.effective_metric_ == "nan_euclidean" else True
         return check_array(X, accept_sparse="csr", ensure_all_finite=finite, estimator=self, input_name="X")
 
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_index")
-
     def _queries(self, X: Any) -> Any:
         """`X` as a matrix that the index takes. None stays None: the stored rows."""
         self._check_fitted()
@@ -147,13 +131,9 @@ class NeighboursBase(BaseEstimator):  # type: ignore[misc]
             self._index.n_jobs = self.n_jobs
         if (X := on_host(X)) is None:
             return None
-        if is_plain(X) and fits_unnamed(self, X):
-            return X
         if self.algorithm in _TREES and issparse(X) and not self._fitted_sparse:
             raise InputError(f"algorithm={self.algorithm!r} does not take sparse queries. Use 'auto'.")
-        if hasattr(X, "columns"):  # wrong names explain a bad frame best, so they are checked first
-            return self._checked(validate_data(self, X, reset=False, skip_check_array=True))
-        return validate_data(self, self._checked(X), reset=False, skip_check_array=True)
+        return self._checked(X, reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

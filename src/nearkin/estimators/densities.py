@@ -4,20 +4,20 @@ from dataclasses import KW_ONLY, dataclass
 from math import isqrt
 from typing import Any, Literal, Self
 
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 
-from nearkin.estimators.validation import checked_queries, checked_rows
+from nearkin.estimators.validation import Estimator, checked_rows
 from nearkin.runtime.arrays import Floats
 from nearkin.smoothing.kernel_density import CountDensity, KernelSum
 
 
-class _Density(DensityMixin, BaseEstimator):  # type: ignore[misc]
-    _estimate: CountDensity | KernelSum
+class _Density(DensityMixin, Estimator):  # type: ignore[misc]
+    _model: CountDensity | KernelSum
 
     def score_samples(self, X: Any) -> Floats:
         """The log density at each row."""
-        queries = checked_queries(self, X)
-        return self._estimate.log_density(queries)
+        queries = checked_rows(self, X, reset=False)
+        return self._model.log_density(queries)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The total log density of the rows."""
@@ -51,9 +51,9 @@ class KNeighborsDensity(_Density):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store the rows `X`. `y` is ignored."""
-        rows = checked_rows(self, X, 2)
+        rows = checked_rows(self, X, reset=True, least=2)
         k = isqrt(len(rows)) if self.n_neighbors == "sqrt" else self.n_neighbors
-        self._estimate, self.n_neighbors_ = CountDensity(rows, k, self.n_jobs), k
+        self._model, self.n_neighbors_ = CountDensity(rows, k, self.n_jobs), k
         return self
 
 
@@ -86,9 +86,9 @@ class KernelDensity(_Density):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store the rows `X`, and choose the bandwidth if a rule was given. `y` is ignored."""
         by_rule = isinstance(self.bandwidth, str)
-        self._estimate = KernelSum(
-            checked_rows(self, X, 1 + by_rule), self.bandwidth, self.kernel, self.n_jobs
+        self._model = KernelSum(
+            checked_rows(self, X, reset=True, least=1 + by_rule), self.bandwidth, self.kernel, self.n_jobs
         )
-        widths = self._estimate.bandwidths
+        widths = self._model.bandwidths
         self.bandwidth_ = widths.copy() if by_rule and len(widths) > 1 else float(widths[0])
         return self

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from nearkin.estimators.supervised import NearestSupervised, RadiusSupervised, Supervised
+from nearkin.estimators.validation import as_amounts
 from nearkin.predict.outcomes import Outcomes
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.errors import InputError
@@ -45,16 +46,8 @@ class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
         return answers[..., 0] if self._one_output else answers
 
     def _outcomes(self, y: NDArray[Any], weights: Floats | None) -> Outcomes:
-        try:
-            values = y.astype(np.float64).reshape(len(y), -1)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"A regressor needs numbers in y ({error}). For labels, use a classifier."
-            ) from None
-        if not np.isfinite(values).all():
-            raise InputError("y contains NaN or infinity. Leave those rows out.")
         self._one_output = y.ndim == 1
-        return Outcomes(values, weights=weights)
+        return Outcomes(as_amounts(y).reshape(len(y), -1), weights=weights)
 
 
 @dataclass(eq=False, repr=False)

@@ -5,9 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 
-from nearkin.estimators.validation import checked_pairs, checked_queries
+from nearkin.estimators.validation import Estimator, as_amounts, checked_rows, checked_y
 from nearkin.runtime.arrays import Bools, Floats
 from nearkin.runtime.errors import InputError
 from nearkin.smoothing.bins import Bins, best_bins
@@ -15,7 +15,7 @@ from nearkin.smoothing.extent import Extent
 from nearkin.smoothing.smoother import Smoother, checked_settings
 
 
-class _Smoothing(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _Smoothing(RegressorMixin, Estimator):  # type: ignore[misc]
     _extent: Extent
 
     def extrapolates(self, X: Any) -> Bools:
@@ -23,7 +23,7 @@ class _Smoothing(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         That is beyond an input's range, or further out by Mahalanobis distance than any of them.
         """
-        queries = checked_queries(self, X)
+        queries = checked_rows(self, X, reset=False)
         return self._extent.excludes(queries)
 
 
@@ -74,11 +74,12 @@ class LocalRegression(_Smoothing):
         """Store the rows `X` and their outcomes `y`, and choose the size if none was given."""
         if self.standardize not in (True, False, "auto"):
             raise InputError(f"standardize must be True, False or 'auto', not {self.standardize!r}.")
-        X, y = checked_pairs(self, X, y)
+        X = checked_rows(self, X, reset=True)
+        y = as_amounts(checked_y(self, y, len(X)))
         sizes = self.span, self.n_neighbors, self.bandwidth
         settings = checked_settings(len(X), *sizes, self.degree, self.kernel)
         standardize = sizes == (None, None, None) if self.standardize == "auto" else bool(self.standardize)
-        self._smoother = smoother = Smoother(X, y, settings, self.robust_iterations, standardize, self.n_jobs)
+        self._model = smoother = Smoother(X, y, settings, self.robust_iterations, standardize, self.n_jobs)
         self.n_neighbors_, self.bandwidth_ = smoother.settings.k, smoother.settings.bandwidth
         self._extent, self.robustness_weights_ = smoother.extent, smoother.robustness_weights
         return self
@@ -93,8 +94,8 @@ class LocalRegression(_Smoothing):
         standard_error : ndarray of shape (rows,)
             Only with `return_std`. It assumes that the noise is alike everywhere.
         """
-        queries = checked_queries(self, X)
-        values, errors = self._smoother.predict(queries, return_std)
+        queries = checked_rows(self, X, reset=False)
+        values, errors = self._model.predict(queries, return_std)
         if empty := np.count_nonzero(np.isnan(values)):
             warnings.warn(
                 f"{empty} of {len(values)} rows have no training row within the bandwidth, so they "
@@ -137,15 +138,16 @@ class BinnedRegression(_Smoothing):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit each bin's polynomial to the outcomes `y` of its rows of `X`."""
-        X, y = checked_pairs(self, X, y)
+        X = checked_rows(self, X, reset=True)
+        y = as_amounts(checked_y(self, y, len(X)))
         if self.n_bins is None:
-            self._bins = best_bins(X, y, self.degree, self.strategy)
+            self._model = best_bins(X, y, self.degree, self.strategy)
         else:
-            self._bins = Bins(X, y, self.n_bins, self.degree, self.strategy)
-        self._extent, self.n_bins_, self.bin_edges_ = Extent(X.copy()), self._bins.count, self._bins.edges
+            self._model = Bins(X, y, self.n_bins, self.degree, self.strategy)
+        self._extent, self.n_bins_, self.bin_edges_ = Extent(X.copy()), self._model.count, self._model.edges
         return self
 
     def predict(self, X: Any) -> Floats:
         """The fit at each row of `X`."""
-        queries = checked_queries(self, X)
-        return self._bins.predict(queries)
+        queries = checked_rows(self, X, reset=False)
+        return self._model.predict(queries)

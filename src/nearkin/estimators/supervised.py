@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 
-from nearkin.estimators.base import NeighboursBase, checked_weights
+from nearkin.estimators.base import NeighboursBase
 from nearkin.estimators.queries import NearestQueries, RadiusQueries, check_enough_rows
+from nearkin.estimators.validation import checked_weights, checked_y
 from nearkin.predict.neighbour_model import Answers, NeighbourModel
 from nearkin.predict.outcomes import Outcomes
 from nearkin.predict.settings import Settings
@@ -18,12 +18,13 @@ from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.search.index import checked_radii
-from nearkin.search.rows import on_host
 from nearkin.train.tuning import least_error_k
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Supervised(NeighboursBase, ABC):
+    _product = "_model"
+
     weights: Any = "uniform"
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -38,12 +39,9 @@ class Supervised(NeighboursBase, ABC):
             multiply the row's vote, and it fills the nearest whole number of places, but at least one.
         """
         self._settings(1)
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        self.__dict__.pop("_model", None)  # a fit that fails must not pair new rows with old targets
         rows = self._fit_index(X)
         weights = None if sample_weight is None else checked_weights(sample_weight, self.n_samples_fit_)
-        outcomes = self._outcomes(self._checked_y(y), weights)
+        outcomes = self._outcomes(checked_y(self, y, self.n_samples_fit_, multi_output=True), weights)
         index, self._voters = self._index, None
         if not outcomes.masses.all():  # a row of weight 0 must not fill a place, so the others get an index
             voters = np.flatnonzero(outcomes.masses)
@@ -56,9 +54,6 @@ class Supervised(NeighboursBase, ABC):
         self._model = NeighbourModel(index, outcomes, "places")
         self._fit_neighbourhood()
         return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
 
     @abstractmethod
     def _outcomes(self, y: NDArray[Any], weights: Floats | None) -> Outcomes: ...
@@ -75,18 +70,6 @@ class Supervised(NeighboursBase, ABC):
         if not callable(weighting):
             check_choice("weights setting", weighting, WEIGHTINGS)
         return Settings(k, weighting, **more)
-
-    def _checked_y(self, given: Any) -> NDArray[Any]:
-        y = np.asarray(given.toarray() if issparse(given) else on_host(given))
-        if y.ndim not in (1, 2) or 0 in y.shape[1:] or y.dtype.kind == "c":
-            raise InputError(
-                f"y must be a column or a table of labels or real numbers, not {y.dtype} {y.shape}."
-            )
-        if len(y) != self.n_samples_fit_:
-            raise InputError(
-                f"X and y have inconsistent numbers of samples: {self.n_samples_fit_} and {len(y)}."
-            )
-        return y
 
     def _predict(self, X: Any, **wanted: Any) -> Answers:
         queries = self._queries(X)

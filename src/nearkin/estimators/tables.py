@@ -8,15 +8,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
 
 from nearkin.api.model import Model
-from nearkin.estimators.base import checked_weights
 from nearkin.estimators.classifiers import put_ahead
-from nearkin.estimators.table_input import array_columns, checked_target, typed_values
+from nearkin.estimators.table_input import array_columns, is_frame, typed_values
+from nearkin.estimators.validation import Estimator, as_amounts, checked_weights, checked_y, group_codes
 from nearkin.predict.neighbour_model import Answers
+from nearkin.runtime.arguments import check_count
 from nearkin.runtime.arrays import Floats
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
@@ -47,49 +48,56 @@ class _Learnt(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class _TableEstimator(BaseEstimator):  # type: ignore[misc]
+class _TableEstimator(Estimator):
+    _product = "model_"
+
     metric: str = "auto"
     k: int | str = "auto"
     random_state: Any = 0
     n_jobs: int | None = None
 
-    def _fit(self, X: Any, y: NDArray[Any], name: object, weights: Any, groups: Any, task: str) -> _Learnt:
-        self.__dict__.pop("model_", None)
-        self._by_name = hasattr(X, "columns")
+    def _read(self, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
+        """`X` as a table, and `y` as an array."""
+        self._forget()
+        self._by_name = is_frame(X)
         if self._by_name:
-            source = validate_data(self, X, skip_check_array=True)
+            rows = len(source := validate_data(self, X, skip_check_array=True))
         else:  # numbered from 1, as `nearkin.fit` numbers them
             source = dict(enumerate(array_columns(self, X, reset=True), 1))
-        check_consistent_length(X, y, groups)
-        if len(y) < 2:
-            raise InputError(f"There is nothing to learn from n_samples = {len(y)}. Add rows.")
+            rows = len(source[1])
+        if rows < 2:
+            raise InputError(f"There is nothing to learn from n_samples = {rows}. Add rows.")
+        return source, checked_y(self, y, rows)
+
+    def _fit(self, source: Any, y: NDArray[Any], name: Any, weights: Any, groups: Any, task: str) -> _Learnt:
         added = {"target": y}
         if weights is not None:
             added["weight"] = checked_weights(weights, len(y))
         if groups is not None:
-            added["group"] = classes_and_codes(column_or_1d(groups), allow_fractions=True)[1]
+            added["group"] = _as_group_column(groups, len(y))
         seed = self.random_state
-        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(_MOST_SEED))
-        name = "y" if name is None else str(name)
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(_MOST_SEED)
+        seed, name = check_count("random_state", seed, least=0), "y" if name is None else str(name)
         request = Request(name, k=as_k(self.k), metric=self.metric, task=task, seed=seed, jobs=self.n_jobs)
         trained = _train(source, added, request)
         self.model_, self.left_out_, self._names = trained.model, trained.left_out, trained.names
         return trained
 
     def _answers(self, X: Any) -> Answers:
-        check_is_fitted(self)
-        if not (self._by_name and hasattr(X, "columns")):
+        self._check_fitted()
+        if not (self._by_name and is_frame(X)):
             X = dict(zip(self._names, array_columns(self, X, reset=False), strict=True))
+        predictor = self.model_.predictor
         with limited_to(self.n_jobs):
-            values = typed_values(X, self.model_.predictor.stored.inputs)[1]
+            values, shifts = typed_values(X, predictor.stored.inputs)[1], predictor.stored.watch_shifts()
+            shifts.see(values)
+            doubts = shifts.warnings()
             if (blank := np.isnan(values).all(axis=1)).any():
-                warnings.warn(
-                    f"Row {blank.argmax()} has every input missing, so nothing speaks for it.", stacklevel=3
-                )
-            return self.model_.predictor.answer(values)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+                doubts.append(f"Row {blank.argmax()} has every input missing, so nothing speaks for it.")
+            for doubt in doubts:
+                warnings.warn(doubt, stacklevel=3)
+            return predictor.answer(values)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,7 +108,8 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
 class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     """Classify the rows of a raw table, with the metric and the settings that validate best.
 
-    It predicts what `nearkin.fit` does on the same rows and seed, but keeps no holdout and makes no checks.
+    It predicts what `nearkin.fit` does on the same rows and seed, but keeps no holdout and raises no
+    findings. A data frame's columns are matched by name, and a warning names any that has shifted.
 
     Parameters
     ----------
@@ -140,13 +149,14 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
             Numbers, categories and dates, with gaps.
         y : array of shape (rows,)
         sample_weight : array of shape (rows,), optional
-            Multiplies a row's vote; only the ratios matter. Rows of weight 0 are left out.
+            Multiplies a row's vote; only the ratios matter, so a weight of 2 is not a second row. Rows
+            of weight 0 are left out.
         groups : array of shape (rows,), optional
             While the settings are chosen, no row is predicted from its own group.
         """
-        labels = checked_target(self, y)
+        source, labels = self._read(X, y)
         self.classes_, codes = classes_and_codes(labels)
-        trained = self._fit(X, labels, getattr(y, "name", None), sample_weight, groups, "classification")
+        trained = self._fit(source, labels, getattr(y, "name", None), sample_weight, groups, "classification")
         self._columns = np.empty(len(self.classes_), np.int64)
         self._columns[codes] = trained.codes
         return self
@@ -184,9 +194,12 @@ class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the metric and the settings, and store the rows. See `TableClassifier.fit`."""
-        amounts = checked_target(self, y, "numeric")
+        source, given = self._read(X, y)
+        amounts = as_amounts(given)
+        if given.dtype.kind == "f":  # the table reads a float32 by its shortest digits, as `nearkin.fit` does
+            amounts = given
         self._validation = self._fit(
-            X, amounts, getattr(y, "name", None), sample_weight, groups, "regression"
+            source, amounts, getattr(y, "name", None), sample_weight, groups, "regression"
         ).validation
         return self
 
@@ -232,11 +245,22 @@ def _target(table: Table, request: Request) -> Target:
     if request.task == "regression":
         column = table.infer(request.target, "number")
         return Target(replace(column, real=tuple(fillers_of(table, column))))
-    written = table.cells[request.target].cast(str).unique().sort().to_list()
+    written = tuple(table.cells[request.target].cast(str).unique().sort())
+    as_written = Column(request.target, "category", written, style="keep")
+    return of_classes(_read_intact(table, request.target) or as_written, request)
+
+
+@fork_safe
+def _as_group_column(groups: Any, rows: int) -> NDArray[Any]:
+    """The labels themselves if they can be, since their order decides the folds; otherwise codes."""
+    codes, labels = group_codes(groups, rows), np.asarray(groups).ravel()
+    return labels if _read_intact(read_table({"group": labels}), "group") else codes
+
+
+def _read_intact(table: Table, name: str) -> Column | None:
+    """The column as a category, unless that would merge labels ("a", "A") or lose one ("NA")."""
     with suppress(InputError):
-        if (
-            len((column := table.infer(request.target, "category")).levels) == len(written)
-            and not column.missing
-        ):
-            return of_classes(column, request)
-    return of_classes(Column(request.target, "category", tuple(written), style="keep"), request)
+        column = table.infer(name, "category")
+        if len(column.levels) == table.cells[name].n_unique() and not column.missing:
+            return column
+    return None

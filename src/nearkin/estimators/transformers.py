@@ -9,16 +9,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     OneToOneFeatureMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
 
-from nearkin.estimators.table_input import array_columns, checked_target, holds_text, typed_values
-from nearkin.estimators.validation import checked_queries, checked_rows
+from nearkin.estimators.table_input import array_columns, is_frame, needs_parsing, typed_values
+from nearkin.estimators.validation import Estimator, as_amounts, checked_rows, checked_y, group_codes
 from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
@@ -34,18 +33,18 @@ from nearkin.train.task import TASKS, classes_and_codes, numbers_are_classes
 _input_names = OneToOneFeatureMixin.get_feature_names_out
 
 
-class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class _Metric(TransformerMixin, Estimator):  # type: ignore[misc]
     """Takes a numeric array, or a table whose columns are typed as `nearkin.fit` types them."""
 
     _metric: ClassVar[str]
+    _product = "space_"
 
     def transform(self, X: Any) -> Floats:
         """The coordinates of the rows of `X`. A data frame's columns are matched by name."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         if not self._typed:
-            return self._coordinates(checked_queries(self, X, allow_nan=True))
-        if not hasattr(X, "columns"):
+            return self._coordinates(checked_rows(self, X, reset=False, allow_nan=True))
+        if not is_frame(X):
             X = {
                 column.name: cells
                 for column, cells in zip(self.columns_, array_columns(self, X, reset=False), strict=True)
@@ -56,13 +55,13 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self.space_.coordinates(matrix, getattr(self, "n_jobs", None))
 
     def _read(self, X: Any) -> Floats:
-        self.__dict__.pop("space_", None)  # a fit that fails must not pair new columns with the old map
-        self._typed = hasattr(X, "columns") or holds_text(X)
+        self._forget()
+        self._typed = is_frame(X) or needs_parsing(X)
         if not self._typed:
-            matrix = checked_rows(self, X, 2, allow_nan=True)
+            matrix = checked_rows(self, X, reset=True, least=2, allow_nan=True)
             self.columns_: Sequence[Column] = list(map(_numbered_column, range(matrix.shape[1])))
             return matrix
-        if hasattr(X, "columns"):
+        if is_frame(X):
             source = validate_data(self, X, skip_check_array=True)
         else:
             source = {f"x{number}": cells for number, cells in enumerate(array_columns(self, X, reset=True))}
@@ -74,9 +73,6 @@ class _Metric(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.feature_importances_ = self.space_.shares
         self._n_features_out = self.space_.dimensions
         return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "space_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,7 +88,7 @@ class _Encoder(_Metric):
 
     def _outputs(self, input_features: Sequence[str] | None = None) -> list[tuple[int, str]]:
         """The column behind each coordinate, and the coordinate's name."""
-        check_is_fitted(self)
+        self._check_fitted()
         inputs, features, encoding = (
             _input_names(self, input_features),
             self.space_.features,
@@ -263,9 +259,7 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[m
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train the map. Rows of one of `groups`, such as one person's, do not predict each other."""
         matrix = self._read(X)
-        if groups is not None:
-            check_consistent_length(matrix, groups)
-            groups = classes_and_codes(column_or_1d(groups), allow_fractions=True)[1]
+        groups = None if groups is None else group_codes(groups, len(matrix))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         training = _with_outcomes(self, matrix, y)
         folds = make_folds(training.outcomes, groups, None, seed)
@@ -282,14 +276,13 @@ def _with_outcomes(
     estimator: MutualInformationScaler | LearnedMetric, matrix: Floats, y: Any
 ) -> TrainingRows:
     task = check_choice("task setting", estimator.task, ("auto", *TASKS))
-    y = checked_target(estimator, y)
-    check_consistent_length(matrix, y)
+    y = checked_y(estimator, y, len(matrix))
     labels, codes = classes_and_codes(y, allow_fractions=True)
     if len(labels) < 2:
         raise InputError("y holds one class or value only, so there is nothing to learn from it.")
-    if task == "auto" and not holds_text(labels):
+    if task == "auto" and not needs_parsing(labels):
         whole = not (labels.astype(np.float64) % 1).any()
         task = "classification" if numbers_are_classes(len(labels), whole, len(y)) else "regression"
     if task == "regression":
-        return TrainingRows(matrix, estimator.columns_, y.astype(np.float64))
+        return TrainingRows(matrix, estimator.columns_, as_amounts(y))
     return TrainingRows(matrix, estimator.columns_, codes, len(labels))
