@@ -125,9 +125,9 @@ def test_the_users_axes_are_used_and_their_settings_kept(picture, rows):
     ("X", "y", "message"),
     [
         ([[1, 2, 3]], [0], "two columns"),
-        (np.empty((0, 2)), [], "at least one row"),
-        ([[1, "a"]], [0], "numbers only"),
-        ([[1, 2], [np.nan, 2]], [0, 1], "Row 1 of X has a missing"),
+        (np.empty((0, 2)), [], "X is empty"),
+        ([[1, "a"]], [0], "real numbers"),
+        ([[1, 2], [np.nan, 2]], [0, 1], "NaN at row 1"),
         ([[1, 2], [3, 4]], [0], "one label for each"),
         ([[1, 2], [3, 4]], [0, np.nan], "missing labels"),
         ([[1, 2], [3, 4]], ["a", None], "missing labels"),

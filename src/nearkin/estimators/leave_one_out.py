@@ -1,7 +1,7 @@
 """The leave-one-out score of every k, from one search."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,55 +74,42 @@ def leave_one_out_scores(
     if not ascending:
         raise InputError("ks is empty. Give at least one k.")
     check_enough_rows(ascending[-1], fitted._model.most_k_left_out)
-    sweep = _Sweep(fitted, ascending)
     weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-    scores = [scorer(_Predictions(sweep, place), X, y, **weighted) for place in range(len(ascending))]
+    stand_in, scores = _LeftOut(fitted, ascending), []
+    for turn in range(len(ascending)):
+        stand_in.turn = turn
+        scores.append(scorer(stand_in, X, y, **weighted))
     return LeaveOneOutScores(np.array(ascending), np.array(scores))
 
 
-class _Sweep:
-    """Every stored row's leave-one-out answers as (ks, rows, ...) arrays, once a scorer asks for them."""
+class _LeftOut:
+    """Stands in for the estimator before a scorer, with the leave-one-out answers for `ks[turn]`."""
+
+    turn = 0
 
     def __init__(self, estimator: Any, ks: list[int]) -> None:
-        self.estimator, self._ks, self._settings = estimator, ks, estimator._settings(ks[-1])
+        self._estimator, self._ks, self._settings = estimator, ks, estimator._settings(ks[-1])
+        self.__sklearn_tags__ = estimator.__sklearn_tags__
+        self.classes_ = getattr(estimator, "classes_", None)
+        self._answers = cache(self._search)
 
-    @cached_property
-    def averages(self) -> NDArray[Any]:
-        return self._gather(lambda near: near.averages(self._settings, self._ks))
+    def _search(self, winners: bool) -> NDArray[Any]:
+        """Every row's averages, or only its classes, which take less memory, as (ks, rows, ...)."""
 
-    @cached_property
-    def winners(self) -> NDArray[Any]:
-        return self._gather(
-            lambda near: near.classes(near.averages(self._settings, self._ks), self._settings.threshold)
-        )
+        def answer(near: Neighbourhoods) -> NDArray[Any]:
+            averages = near.averages(self._settings, self._ks)
+            return near.classes(averages, self._settings.threshold) if winners else averages
 
-    def _gather(self, task: Callable[[Neighbourhoods], NDArray[Any]]) -> NDArray[Any]:
-        queries, leave_out = self.estimator._stored_queries()
-        return np.hstack(
-            list(self.estimator._model.map(task, queries, self._settings, leave_out, len(self._ks)))
-        )
-
-
-class _Predictions:
-    """Stands in for the estimator before a scorer, with the leave-one-out answers for one k."""
-
-    def __init__(self, sweep: _Sweep, place: int) -> None:
-        self._sweep, self._place = sweep, place
+        queries, leave_out = self._estimator._stored_queries()
+        pieces = self._estimator._model.map(answer, queries, self._settings, leave_out, len(self._ks))
+        return np.hstack(list(pieces))
 
     def predict(self, X: Any) -> Any:
-        estimator = self._sweep.estimator
-        if is_classifier(estimator):
-            return estimator._labels(self._sweep.winners[self._place])
-        return estimator._finished(self._sweep.averages[self._place])
+        if self.classes_ is None:
+            return self._estimator._finished(self._answers(winners=False)[self.turn])
+        return self._estimator._labels(self._answers(winners=True)[self.turn])
 
     def predict_proba(self, X: Any) -> Any:
-        averages = self._sweep.averages[self._place]
-        outputs = [averages[:, columns] for columns in self._sweep.estimator._model.outcomes.columns]
-        return outputs if self._sweep.estimator.outputs_2d_ else outputs[0]
-
-    @property
-    def classes_(self) -> Any:
-        return self._sweep.estimator.classes_
-
-    def __sklearn_tags__(self) -> Any:
-        return self._sweep.estimator.__sklearn_tags__()
+        averages = self._answers(winners=False)[self.turn]
+        outputs = [averages[:, columns] for columns in self._estimator._model.outcomes.columns]
+        return outputs if self._estimator.outputs_2d_ else outputs[0]

@@ -1,6 +1,6 @@
 """`X` as a table, for the estimators that take a raw one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, time
 from typing import Any
 
@@ -24,10 +24,13 @@ def needs_parsing(X: Any) -> bool:
     return any(issubclass(kind, str | date | time) or kind.__name__ == "NAType" for kind in kinds)
 
 
-def array_columns(estimator: Any, X: Any, *, reset: bool) -> list[Any]:
-    if needs_parsing(X):
-        return list(validate_data(estimator, X, dtype=object, ensure_all_finite=False, reset=reset).T)
-    return list(validate_data(estimator, X, ensure_all_finite="allow-nan", reset=reset).T)
+def as_table(estimator: Any, X: Any, names: Iterable[Any], *, reset: bool, by_name: bool = True) -> Any:
+    """A data frame as it is, if its columns count `by_name`. Otherwise the columns take these `names`."""
+    if by_name and is_frame(X):
+        return validate_data(estimator, X, skip_check_array=True) if reset else X
+    dtype, finite = (object, False) if needs_parsing(X) else ("numeric", "allow-nan")
+    cells = validate_data(estimator, X, dtype=dtype, ensure_all_finite=finite, reset=reset)
+    return dict(zip(names, cells.T, strict=False))
 
 
 @fork_safe

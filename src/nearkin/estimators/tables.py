@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -10,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
 from nearkin.api.model import Model
 from nearkin.estimators.classifiers import put_ahead
-from nearkin.estimators.table_input import array_columns, is_frame, typed_values
+from nearkin.estimators.table_input import as_table, is_frame, typed_values
 from nearkin.estimators.validation import Estimator, as_amounts, checked_weights, checked_y, group_codes
 from nearkin.predict.neighbour_model import Answers
 from nearkin.runtime.arguments import check_count
@@ -34,8 +34,6 @@ from nearkin.train.selection import Validation
 from nearkin.train.target import Target, of_classes
 from nearkin.train.task import classes_and_codes
 from nearkin.train.training import train
-
-_MOST_SEED = 2**31 - 1
 
 
 class _Learnt(NamedTuple):
@@ -60,11 +58,8 @@ class _TableEstimator(Estimator):
         """`X` as a table, and `y` as an array."""
         self._forget()
         self._by_name = is_frame(X)
-        if self._by_name:
-            rows = len(source := validate_data(self, X, skip_check_array=True))
-        else:  # numbered from 1, as `nearkin.fit` numbers them
-            source = dict(enumerate(array_columns(self, X, reset=True), 1))
-            rows = len(source[1])
+        source = as_table(self, X, count(1), reset=True)  # numbered as `nearkin.fit` numbers them
+        rows = len(source if self._by_name else source[1])
         if rows < 2:
             raise InputError(f"There is nothing to learn from n_samples = {rows}. Add rows.")
         return source, checked_y(self, y, rows)
@@ -77,7 +72,7 @@ class _TableEstimator(Estimator):
             added["group"] = _as_group_column(groups, len(y))
         seed = self.random_state
         if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(_MOST_SEED)
+            seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
         seed, name = check_count("random_state", seed, least=0), "y" if name is None else str(name)
         request = Request(name, k=as_k(self.k), metric=self.metric, task=task, seed=seed, jobs=self.n_jobs)
         trained = _train(source, added, request)
@@ -86,8 +81,7 @@ class _TableEstimator(Estimator):
 
     def _answers(self, X: Any) -> Answers:
         self._check_fitted()
-        if not (self._by_name and is_frame(X)):
-            X = dict(zip(self._names, array_columns(self, X, reset=False), strict=True))
+        X = as_table(self, X, self._names, reset=False, by_name=self._by_name)
         predictor = self.model_.predictor
         with limited_to(self.n_jobs):
             values, shifts = typed_values(X, predictor.stored.inputs)[1], predictor.stored.watch_shifts()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +15,8 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
-from nearkin.estimators.table_input import array_columns, is_frame, needs_parsing, typed_values
+from nearkin.estimators.table_input import as_table, is_frame, needs_parsing, typed_values
 from nearkin.estimators.validation import Estimator, as_amounts, checked_rows, checked_y, group_codes
 from nearkin.runtime.arguments import check_choice
 from nearkin.runtime.arrays import Floats, Ints
@@ -44,12 +44,8 @@ class _Metric(TransformerMixin, Estimator):  # type: ignore[misc]
         self._check_fitted()
         if not self._typed:
             return self._coordinates(checked_rows(self, X, reset=False, allow_nan=True))
-        if not is_frame(X):
-            X = {
-                column.name: cells
-                for column, cells in zip(self.columns_, array_columns(self, X, reset=False), strict=True)
-            }
-        return self._coordinates(typed_values(X, self.columns_)[1])
+        table = as_table(self, X, [column.name for column in self.columns_], reset=False)
+        return self._coordinates(typed_values(table, self.columns_)[1])
 
     def _coordinates(self, matrix: Floats) -> Floats:
         return self.space_.coordinates(matrix, getattr(self, "n_jobs", None))
@@ -61,11 +57,7 @@ class _Metric(TransformerMixin, Estimator):  # type: ignore[misc]
             matrix = checked_rows(self, X, reset=True, least=2, allow_nan=True)
             self.columns_: Sequence[Column] = list(map(_numbered_column, range(matrix.shape[1])))
             return matrix
-        if is_frame(X):
-            source = validate_data(self, X, skip_check_array=True)
-        else:
-            source = {f"x{number}": cells for number, cells in enumerate(array_columns(self, X, reset=True))}
-        self.columns_, matrix = typed_values(source)
+        self.columns_, matrix = typed_values(as_table(self, X, map("x{}".format, count()), reset=True))
         return matrix
 
     def _fit(self, training: TrainingRows) -> Self:
@@ -89,11 +81,8 @@ class _Encoder(_Metric):
     def _outputs(self, input_features: Sequence[str] | None = None) -> list[tuple[int, str]]:
         """The column behind each coordinate, and the coordinate's name."""
         self._check_fitted()
-        inputs, features, encoding = (
-            _input_names(self, input_features),
-            self.space_.features,
-            self.space_.mapping,
-        )
+        inputs = _input_names(self, input_features)
+        features, encoding = self.space_.features, self.space_.mapping
         assert isinstance(encoding, Encoding)
         outputs = []
         for feature, (column, part) in enumerate(zip(features.columns, features.parts, strict=True)):
@@ -115,7 +104,7 @@ class _Unsupervised(_Metric):
         return self._fit_matrix(self._read(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Reads `X` only once."""
+        """Fit the metric and return the coordinates of `X`, which is read only once."""
         matrix = self._read(X)
         return self._fit_matrix(matrix)._coordinates(matrix)
 
@@ -215,6 +204,7 @@ class MutualInformationScaler(_Encoder):
         return np.insert(self.space_.coordinates(matrix), self._gaps()[0], 0, axis=1)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
+        """As for `TableEncoder`, with a constant column under its own name."""
         names = super().get_feature_names_out(input_features)
         places, constant = self._gaps()
         return np.insert(names, places, _input_names(self, input_features)[constant])
@@ -260,7 +250,7 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[m
         """Train the map. Rows of one of `groups`, such as one person's, do not predict each other."""
         matrix = self._read(X)
         groups = None if groups is None else group_codes(groups, len(matrix))
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
         training = _with_outcomes(self, matrix, y)
         folds = make_folds(training.outcomes, groups, None, seed)
         with limited_to(self.n_jobs):

@@ -28,7 +28,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _forget(self) -> None:
         """A fit that fails must not pair new columns with the old model."""
-        vars(self).pop(self._product, None)
+        self.__dict__.pop(self._product, None)
 
 
 def skips_checks(estimator: Any, X: Any, *, reset: bool) -> bool:

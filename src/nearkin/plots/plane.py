@@ -13,6 +13,7 @@ from nearkin.numerics.moments import moments
 from nearkin.report.style import COLOURS, GREY, label, new_figure, plain, shared_legend
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
+from nearkin.search.rows import dense_rows
 from nearkin.train.task import classes_and_codes
 
 _MARKERS = "o^sDv"  # five shapes and seven colours give 35 pairs
@@ -48,14 +49,9 @@ class Plane(NamedTuple):
 def plane_of(X: Any, y: ArrayLike | None, scale: bool) -> Plane:
     table = nw.from_native(X, pass_through=True, eager_only=True)
     named = isinstance(table, nw.DataFrame)
-    try:
-        points = np.asarray(table.to_numpy() if named else X, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"X must hold numbers only ({error}). Choose two number columns.") from error
-    if points.ndim != 2 or points.shape[1] != 2 or not len(points):
-        raise InputError(f"X must have two columns and at least one row, not the shape {points.shape}.")
-    if len(unusable := np.flatnonzero(~np.isfinite(points).all(axis=1))):
-        raise InputError(f"Row {unusable[0]} of X has a missing or infinite value. Drop such rows first.")
+    points = dense_rows(table.to_numpy() if named else X, "X")
+    if points.shape[1] != 2:
+        raise InputError(f"X must have two columns, not {points.shape[1]}.")
     names = [str(name) for name in table.columns] if named else ["First input", "Second input"]
     deviations = moments(points).deviations
     units = np.where(scale & (deviations > 0), deviations, 1.0)
@@ -98,7 +94,7 @@ def open_panel(plane: Plane, frame: Floats, title: str, ax: Axes | None) -> Axes
     return axes
 
 
-def draw_rows(axes: Axes, plane: Plane, alpha: float = 1) -> None:
+def draw_rows(axes: Axes, plane: Plane) -> None:
     """Each class in its own colour and shape."""
     rows = len(plane.points)
     for code, name in enumerate(plane.classes or ["Rows"]):
@@ -109,7 +105,6 @@ def draw_rows(axes: Axes, plane: Plane, alpha: float = 1) -> None:
             s=np.clip(4000 / rows, 1.5, 30),
             color=COLOURS[code % len(COLOURS)] if plane.classes else GREY,
             marker=_MARKERS[code % len(_MARKERS)],
-            alpha=alpha,
             linewidths=0,
             label=" " * name.startswith("_") + plain(name, _LONGEST_LABEL),  # a key skips "_name"
             rasterized=rows > 1000,

@@ -9,8 +9,9 @@ from operator import add
 import numpy as np
 from numba import types
 
-from nearkin.runtime.arrays import Floats
-from nearkin.runtime.kernels import lean_kernel, step, unsigned
+from nearkin.numerics.ordering import count_at_most
+from nearkin.runtime.arrays import Floats, Ints
+from nearkin.runtime.kernels import lean_kernel, unsigned
 from nearkin.runtime.threads import map_chunks
 from nearkin.runtime.vectors import Memory, Value, Variable, floats, loop, primitive
 
@@ -30,30 +31,23 @@ def line_table(line: Floats, weights: Floats, y: Floats) -> Floats:
 def line_fits(table: Floats, x: Floats, k: int, left_out: Floats | None, n_jobs: int | None) -> Floats:
     """At each `x`, the tricube-weighted line through its k nearest rows. `left_out` is as in `local_fits`."""
     fits, own = np.empty(len(x)), np.empty(0) if left_out is None else left_out
-    chunk = _CHUNK_WORK // (k + _QUERY_WORK)
-    map_chunks(lambda a, b: _fit_lines(table, k, x[a:b], own[a:b], fits[a:b]), len(x), chunk, n_jobs)
+    firsts, chunk = first_rows_near(table[0, :-_LANES], k, x), _CHUNK_WORK // (k + _QUERY_WORK)
+    map_chunks(
+        lambda a, b: _fit_lines(table, k, x[a:b], firsts[a:b], own[a:b], fits[a:b]), len(x), chunk, n_jobs
+    )
     return fits
 
 
-@step
-def _first_row(line: Floats, k: int, x: float) -> int:
-    """Where the run of k rows nearest to `x` begins, by a bisection that has no branch to mispredict."""
-    first, choices = 0, len(line) - k + 1
-    while choices > 1:
-        half = choices // 2
-        row = first + half - 1
-        first += half * (x - line[unsigned(row)] > line[unsigned(row + k)] - x)
-        choices -= half
-    return first
+def first_rows_near(line: Floats, k: int, x: Floats) -> Ints:
+    """Where the k rows nearest to each `x` begin: at row i, until x passes the midpoint of i and i + k."""
+    return count_at_most(line[:-k] / 2 + line[k:] / 2, x)
 
 
 @lean_kernel
-def _fit_lines(table: Floats, k: int, queries: Floats, left_out: Floats, fits: Floats) -> None:
+def _fit_lines(table: Floats, k: int, queries: Floats, firsts: Ints, left_out: Floats, fits: Floats) -> None:
     line = table[0, :-_LANES]
-    for q in range(len(queries)):  # on their own, so that the CPU follows several searches at once
-        fits[q] = _first_row(line, k, queries[q])
     for q in range(len(queries)):
-        x, first = queries[q], unsigned(int(fits[q]))
+        x, first = queries[q], unsigned(firsts[q])
         radius = max(x - line[first], line[first + unsigned(k - 1)] - x)
         mass, u, uu, y, uy = _sums(line, table[1], table[2], first, k, x, 1 / radius)
         if len(left_out):

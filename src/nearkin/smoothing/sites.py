@@ -10,7 +10,7 @@ from nearkin.runtime.threads import map_chunks
 from nearkin.search.index import Index
 from nearkin.search.neighbours import TIE
 from nearkin.smoothing.blocks import Blocks, make_blocks, weigh_blocks
-from nearkin.smoothing.lines import line_table
+from nearkin.smoothing.lines import first_rows_near, line_table
 from nearkin.smoothing.windows import Windows
 
 _CHUNK_WORK = 50_000_000  # multiplications: a few hundredths of a second
@@ -47,8 +47,7 @@ class Sites:
         if k is None:
             return Windows(queries, np.full(len(queries), bandwidth, float), self._nearest(queries), edges)
         line, x = self.line, queries[:, 0]
-        # Rows i to i + k - 1 are the nearest k until x passes the midpoint of rows i and i + k.
-        first = np.searchsorted(line[:-k] / 2 + line[k:] / 2, x)
+        first = first_rows_near(line, k, x)
         radii = np.maximum(x - line[first], line[first + k - 1] - x)
         if edges.any():  # rows that tie with the k-th share the remaining places
             near, far = radii * (1 - TIE), radii * (1 + TIE)

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
 
 import numpy as np
-from numba import types
 
 from nearkin.numerics.moments import Extremes, moments
 from nearkin.numerics.product import product
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
-from nearkin.runtime.kernels import lean_kernel, unsigned
-from nearkin.runtime.vectors import Memory, Value, loop, primitive
+from nearkin.runtime.kernels import lean_kernel, step, unsigned
 from nearkin.space.encoders import Part
 from nearkin.space.features import Features
 
@@ -21,12 +18,7 @@ SIGNATURE = 32
 _MOST_INDICATORS = 512  # for one category; more would slow every search for the sake of rare levels
 _FEWEST_INDICATORS = 32  # are kept beside the signatures
 _INDICATOR_CELLS = 2**26  # 512 MB for all the indicators of the training rows
-_LANES = 8  # float64 in the widest vector register
-_MIXERS = (
-    0x9E3779B1,
-    0x85EBCA6B,
-    0xC2B2AE35,
-)  # odd, so each product is one-to-one; saved models rely on them
+_MIXERS = (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35)  # odd, so products are one-to-one; saved models rely on them
 _FURTHEST = 1e150  # in standard deviations; keeps squares finite
 
 
@@ -87,15 +79,7 @@ class Encoding:
 
     def _unmixed(self, features: Floats, out: Floats | None = None) -> Floats:
         points = np.empty((len(features), self.width)) if out is None else out
-        _encode(
-            for_kernels(features),
-            self._starts,
-            self.indicators,
-            self.centres,
-            self.scales,
-            np.zeros(self.width),
-            points,
-        )
+        _encode(for_kernels(features), self._starts, self.indicators, self.centres, self.scales, points)
         for feature in self.signed.nonzero()[0]:
             shown = self.indicators[feature]
             rare, first = features[:, feature] >= shown, self._starts[feature] + shown
@@ -148,53 +132,31 @@ def fit_encoding(features: Floats, layout: Features, extremes: Extremes) -> Enco
     return Encoding(indicators, signed, centres, scales, np.empty((0, 0)))
 
 
-def _standardise(value: Value, centre: Value, scale: Value) -> Value:
+@step
+def _standardise(values: Floats, centres: Floats, scales: Floats, point: Floats) -> None:
     """Always finite: a missing value gives 0."""
-    scaled = (value - centre) * scale
-    return (scaled <= inf).choose(scaled.min(_FURTHEST).max(-_FURTHEST), 0.0)
-
-
-_standardised = primitive(types.float64)(_standardise)
-
-
-@primitive(types.none)
-def _standardise_run(values: Memory, centres: Memory, scales: Memory, count: Value, point: Memory) -> None:
-    def fill(place: Value, lanes: int) -> None:
-        (point + place).store(
-            _standardise(*((part + place).load(lanes) for part in (values, centres, scales)))
-        )
-
-    with loop(count & -_LANES, _LANES) as place:
-        fill(place, _LANES)
-    with loop(count & _LANES - 1) as extra:
-        fill((count & -_LANES) + extra, 0)
+    for place in range(len(point)):
+        scaled = (values[place] - centres[place]) * scales[place]
+        point[place] = min(max(scaled, -_FURTHEST), _FURTHEST) if scaled == scaled else 0.0
 
 
 @lean_kernel
 def _encode(
-    features: Floats,
-    starts: Ints,
-    indicators: Ints,
-    centres: Floats,
-    scales: Floats,
-    zeros: Floats,
-    points: Floats,
+    features: Floats, starts: Ints, indicators: Ints, centres: Floats, scales: Floats, points: Floats
 ) -> None:
-    numbers = 0  # the features before the first category, which line up with their coordinates
-    while numbers < len(starts) and not indicators[numbers]:
-        numbers += 1
     for row in range(len(features)):
         values, point = features[row], points[row]
-        _standardise_run(values, centres, scales, numbers, point)
-        _standardise_run(zeros, centres[numbers:], scales[numbers:], len(point) - numbers, point[numbers:])
-        for offset in range(len(starts) - numbers):
-            feature = unsigned(numbers + offset)
-            value, place = values[feature], unsigned(starts[feature])
+        if len(values) == len(point):  # numbers alone
+            _standardise(values, centres, scales, point)
+            continue
+        for place in range(len(point)):
+            point[place] = 0.0
+        for feature in range(len(values)):
             if not indicators[feature]:
-                point[place] = _standardised(value, centres[place], scales[place])
-            elif 0 <= value < indicators[feature]:
-                place += unsigned(int(value))
-                point[place] = _standardised(1.0, centres[place], scales[place])
+                point[unsigned(starts[feature])] = values[feature]
+            elif 0 <= values[feature] < indicators[feature]:
+                point[unsigned(starts[feature] + int(values[feature]))] = 1.0
+        _standardise(point, centres, scales, point)
 
 
 def _widths(indicators: Ints, signed: Ints) -> Ints:

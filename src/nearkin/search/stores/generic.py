@@ -136,19 +136,12 @@ def _pairwise(metric: Any, parameters: dict[str, Any]) -> Callable[[Any, Any], F
 class GenericStore:
     def __init__(self, X: Any, metric: Any, parameters: dict[str, Any]) -> None:
         self._pairwise = _pairwise(metric, parameters)
-        self._allow_nan = metric == "nan_euclidean"
-        self._sparse = is_sparse(X)
-        rows = self._checked(X, "X", None)
+        dense = partial(dense_rows, allow_nan=metric == "nan_euclidean")
+        self._checked: Callable[..., Any] = sparse_rows if is_sparse(X) else dense
+        rows = self._checked(X, "X")
         self.shape = rows.shape
-        self.copies = find_sparse_copies(rows) if self._sparse else find_copies(rows)
+        self.copies = find_sparse_copies(rows) if is_sparse(X) else find_copies(rows)
         self.points = distinct(rows, self.copies)
-
-    def _checked(self, given: Any, name: str, columns: int | None) -> Any:
-        return (
-            sparse_rows(given, name, columns)
-            if self._sparse
-            else dense_rows(given, name, columns, self._allow_nan)
-        )
 
     def take(self, Q: Any) -> Any:
         return self._checked(Q, "Q", self.shape[1])

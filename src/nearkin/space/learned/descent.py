@@ -50,12 +50,8 @@ def soft_neighbours(
         for q in range(n_queries):
             # (1 - x / 64) ** 64 is close to exp(-x), and the floor keeps it clear of slow subnormals.
             weight = max(_1 - (dots[c, q] - nearest[q]) * _SIXTY_FOURTH, _HALF)
-            weight *= weight
-            weight *= weight
-            weight *= weight
-            weight *= weight
-            weight *= weight
-            weight *= weight
+            for _ in range(6):
+                weight *= weight
             pulls[c, q] = weight
             totals[q] += weight
         outcome = candidates.outcomes[c]
