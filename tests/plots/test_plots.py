@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from nearkin import InputError, plots
-from nearkin.plots.plane import tints
+from nearkin.plots.scatter import tints
 from tests.report.looking import drawn_texts, layout_faults
 
 

@@ -10,6 +10,8 @@ from nearkin.runtime.errors import InputError
 from nearkin.search.index import Index
 from nearkin.search.neighbours import all_rows
 
+_BYTES_PER_VALUE, _BYTES_PER_ROW = 10, 24  # a float64 with its 16-bit code, and a row's three numberings
+
 
 class QueryBatch(NamedTuple):
     """The k nearest rows to each query, or with k=0 all within `radii`.
@@ -37,7 +39,7 @@ class Shard:
     def __sizeof__(self) -> int:
         # By this Dask knows to bring queries to a shard and not the reverse, and when to spill it to disk.
         rows, columns = self.shape
-        return rows * (10 * columns + 24)
+        return rows * (_BYTES_PER_VALUE * columns + _BYTES_PER_ROW)
 
     def search(self, batch: QueryBatch, first_row: int) -> RowLists:
         index, (queries, k, radii, ties) = self._index, batch

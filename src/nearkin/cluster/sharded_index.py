@@ -24,9 +24,10 @@ from nearkin.search.neighbours import Neighbours
 from nearkin.search.rows import check_shape, dense_rows
 from nearkin.tables.files.parquet import parts_of
 
-_MOST_QUERIES = 4096
+_MOST_QUERIES = 4096  # in a batch: enough to outweigh the scheduler's cost for each task
 _MOST_NUMBERS = 1 << 19  # in a batch of queries, or in one shard's answer to it
-_FAN_IN = 16
+_FAN_IN = 16  # lists that one task merges
+_LEAST_AHEAD = 4  # batches under way, so that no worker waits for the client
 
 
 class ShardedIndex:
@@ -156,7 +157,7 @@ class ShardedIndex:
                     yield self._ask(QueryBatch(part, k, radii[first : first + len(part)], ties))
                     first += len(part)
 
-        ahead = 4 + 2 * threads_of(self.client) // len(self._shards)
+        ahead = _LEAST_AHEAD + 2 * threads_of(self.client) // len(self._shards)
         return end_to_end(list(results(answers(), -(-count // size), ahead)))
 
     def _ask(self, batch: QueryBatch) -> Future:

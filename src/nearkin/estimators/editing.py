@@ -17,6 +17,16 @@ def wilson_edit(X: Any, y: Any, n_neighbors: int = 3, *, n_jobs: int | None = No
 
     A warning names any class that would lose all its rows.
 
+    Parameters
+    ----------
+    X, y : arrays of shape (rows, columns) and (rows,)
+    n_neighbors : int
+        The other rows that vote.
+    n_jobs : int, optional
+        Threads; by default every core that the process may use.
+
+    Examples
+    --------
     >>> wilson_edit([[0], [1], [2], [3], [7], [8], [9]], list("aababbb"))
     array([ True,  True, False,  True,  True,  True,  True])
     """
@@ -34,6 +44,7 @@ def condense(X: Any, y: Any, *, n_jobs: int | None = None) -> Bools:
     """Which rows to keep, so that one nearest neighbour among them still gets every row right.
 
     Copies that disagree get their commonest label. Noisy rows are all kept, so edit first.
+    The parameters are those of `wilson_edit`.
 
     >>> condense([[0], [1], [2], [7], [8], [9]], list("aaabbb")).nonzero()[0]
     array([1, 4])

@@ -16,11 +16,18 @@ from nearkin.runtime.arguments import check_count
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 
-_DEFAULT_MOST_K = 50
+_DEFAULT_MOST_K = 50  # covers the usual best k, and keeps the one search short
 
 
 class LeaveOneOutScores(NamedTuple):
-    """A score for each k. As everywhere in scikit-learn, higher is better."""
+    """A score for each k. As everywhere in scikit-learn, higher is better.
+
+    Attributes
+    ----------
+    ks, scores : arrays of shape (ks,)
+    best_k : int
+        The k of the highest score; the least, if several share it.
+    """
 
     ks: Ints
     scores: Floats

@@ -33,7 +33,7 @@ from nearkin.train.task import TASKS, classes_and_codes, numbers_are_classes
 _input_names = OneToOneFeatureMixin.get_feature_names_out
 
 
-class _Metric(TransformerMixin, Estimator):  # type: ignore[misc]
+class _MetricTransformer(TransformerMixin, Estimator):  # type: ignore[misc]
     """Takes a numeric array, or a table whose columns are typed as `nearkin.fit` types them."""
 
     _metric: ClassVar[str]
@@ -73,7 +73,7 @@ class _Metric(TransformerMixin, Estimator):  # type: ignore[misc]
         return tags
 
 
-class _Encoder(_Metric):
+class _Encoder(_MetricTransformer):
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
         """Such as "age", "age: is missing", "job=student" and "sold: year sine"."""
         return np.array([name for _, name in self._outputs(input_features)], dtype=object)
@@ -98,7 +98,7 @@ class _Encoder(_Metric):
         return outputs
 
 
-class _Unsupervised(_Metric):
+class _Unsupervised(_MetricTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the metric to a table or an array. `y` is ignored."""
         return self._fit_matrix(self._read(X))
@@ -216,7 +216,7 @@ class MutualInformationScaler(_Encoder):
         return np.searchsorted(owners, constant), constant
 
 
-class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _Metric):  # type: ignore[misc]
+class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _MetricTransformer):  # type: ignore[misc]
     """A map trained so that a row's neighbours predict its outcome. It suits `weights="exponential"`.
 
     The map has seen the training outcomes, so judge it, and choose k, by cross-validating the whole pipeline.

@@ -9,7 +9,7 @@ from nearkin.runtime.threads import map_chunks
 
 Hashes = NDArray[np.uint64]
 
-_CHUNK_CELLS = 250_000  # enough to be worth a thread
+_CHUNK_CELLS, _ROW_COST = 250_000, 8  # enough to be worth a thread, and a row's fixed cost in cells
 # SplitMix64's constants.
 _STRIDE, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 _30, _27, _31 = map(np.uint64, (30, 27, 31))
@@ -22,7 +22,7 @@ def row_hashes(matrix: Floats, columns: int | None = None, n_jobs: int | None = 
     def hash_some(start: int, stop: int) -> None:
         _hash_rows(for_kernels(matrix[start:stop]), width, 0, hashes[start:stop])
 
-    map_chunks(hash_some, len(matrix), 1 + _CHUNK_CELLS // (width + 8), n_jobs)
+    map_chunks(hash_some, len(matrix), 1 + _CHUNK_CELLS // (width + _ROW_COST), n_jobs)
     return hashes
 
 

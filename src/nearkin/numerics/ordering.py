@@ -6,6 +6,7 @@ from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, unsigned
 
 _TOGETHER = 256  # searches that advance in step, so that none waits for memory or for a branch
+_SPARSEST = 4  # possible keys for each given one; beyond it, sorting beats counting
 
 
 def count_at_most(ascending: Floats, values: Floats) -> Ints:
@@ -36,7 +37,9 @@ def numbered(keys: Ints) -> tuple[Ints, Ints, Ints]:
     >>> numbered(np.array([2, 0, 2]))
     (array([0, 2]), array([1, 0, 1]), array([1, 2]))
     """
-    if not len(keys) or keys.view(np.uint64).max() > 4 * len(keys):  # unsigned, a negative key is huge
+    if not len(keys) or keys.view(np.uint64).max() > _SPARSEST * len(
+        keys
+    ):  # unsigned, a negative key is huge
         return np.unique(keys, return_inverse=True, return_counts=True)
     counts = np.bincount(keys)
     distinct = counts.nonzero()[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-_MOST_LISTED = 12
+_MOST_LISTED = 12  # names, which fit a line or two
 _in_shell = False  # for the whole process, since any thread may raise an error
 
 

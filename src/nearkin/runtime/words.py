@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from nearkin.runtime.text import printable
 
+_LONGEST_NAME = 40  # characters, so that a few names still make a readable sentence
+
 
 def number(value: float) -> str:
     """Three significant figures, or all of the whole part.
@@ -51,4 +53,4 @@ def quoted(names: Sequence[str], most: int = 5) -> str:
     "'age', 'job' and 1 more"
     """
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"'{shorten(name, 40)}'" for name in names[:most]) + rest
+    return ", ".join(f"'{shorten(name, _LONGEST_NAME)}'" for name in names[:most]) + rest

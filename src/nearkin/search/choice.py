@@ -11,12 +11,15 @@ from nearkin.search.tree.walk import Tree
 
 _BUILDING = 150  # what a backend costs to build, in direct queries
 _BUILDING_PER_COLUMN = 16  # the same in few columns; this also bounds the memory of a direct job
+_MEASURING_AGAIN, _ROW_COST = 4, 4  # a scattered row costs so many in order; a row, so many more columns
 _TINY_JOB = 60_000  # products, which take less time than any other backend takes to start
 _FEW_COLUMNS, _FEW_ROWS = 4, 256  # up to these, the choice is made without trying a tree
 _ROWS_PER_LEAF = 20  # in a small tree, most of whose leaves a search visits
 _PROBES, _PROBE_K = 32, 11  # the stored rows that try a tree, each for itself and ten neighbours
 _SAMPLE_ROWS = 100  # for each affordable leaf: enough for a poor tree to show itself
-_LEEWAY = 1.4  # a single neighbour suits the tree this much better, and twice that in a million rows
+_WIDEST_STRIDE = 8  # a thinner sample would say little about the whole tree
+_LEEWAY, _LONG = 1.4, 1e6  # one neighbour suits the tree this much better, and twice that in so many rows
+_SIZED_ROWS = 8  # show the order of magnitude of the values
 _SQUARABLE = 1e100  # values between this and its inverse give boxes whose totals stay in range
 # Timed costs of one scan and of one leaf. Under Euclidean distance, each column adds 1 to both.
 _SCAN_COST, _LEAF_COST, _LEAVES_PER_FLOAT_SCAN = 850, 30, 70
@@ -42,11 +45,11 @@ class Backends:
 
     def best_for(self, queries: int, wanted: Wanted, n_jobs: int | None) -> Backend:
         rows, columns = self._points.shape
-        measured_again = 4 * min(1, wanted.k * PANEL / rows)
+        measured_again = _MEASURING_AGAIN * min(1, wanted.k * PANEL / rows)
         work = queries * (self._norm.effort + measured_again)
-        if (work + 1) * rows * (columns + 4) <= _TINY_JOB:
+        if (work + 1) * rows * (columns + _ROW_COST) <= _TINY_JOB:
             return self._direct
-        most_work = _LEEWAY * min(2, 1 + rows / 1e6) if wanted.k == 1 else 1
+        most_work = _LEEWAY * min(2, 1 + rows / _LONG) if wanted.k == 1 else 1
         if self._tree_work is None:
             # Building waits until direct searches have cost as much, which at worst doubles the total.
             self._spent += work + PASS
@@ -58,7 +61,7 @@ class Backends:
     def _try_tree(self, most_work: float, n_jobs: int | None) -> float:
         """The tree's work for a query, over the scan's. The leaves it visits reveal the real dimension."""
         rows, columns = len(self._points), int(self._points.shape[1])
-        size = np.abs(self._points[:: 1 + rows // 8]).max()
+        size = np.abs(self._points[:: 1 + rows // _SIZED_ROWS]).max()
         if isinstance(self._norm, Mismatches) or (size and not 1 / _SQUARABLE < size < _SQUARABLE):
             return np.inf  # boxes would rule nothing out
         # The leaves that the tree can visit in the time of a scan.
@@ -68,7 +71,7 @@ class Backends:
         if columns <= _FEW_COLUMNS or rows <= _FEW_ROWS:
             return 0 if columns <= _FEW_COLUMNS else rows / _ROWS_PER_LEAF / affordable
         # A tree on some of the rows comes first, since most wide tables fail at a fraction of the cost.
-        for stride in dict.fromkeys([min(8, 1 + int(rows / affordable) // _SAMPLE_ROWS), 1]):
+        for stride in dict.fromkeys([min(_WIDEST_STRIDE, 1 + int(rows / affordable) // _SAMPLE_ROWS), 1]):
             points = np.ascontiguousarray(self._points[::stride])
             tree = Tree(points, self._norm, n_jobs, self._split)
             probes = points[np.arange(_PROBES) * len(points) // _PROBES]

@@ -25,7 +25,7 @@ _ROUNDING = 1e-12  # of the outcomes' range: a smaller gain in the loss is none
 _PATIENCE, _CHEAP = 8, 1_000_000  # the search ends after so many worse counts, once bins x rows exceeds this
 
 
-class _Grid(NamedTuple):
+class _GridFit(NamedTuple):
     """The cells that hold rows, by ascending key. `inverses` are those of their Gram matrices."""
 
     keys: Ints
@@ -47,7 +47,7 @@ class Bins:
         # A value on an edge belongs to the bin above, however the edge was rounded.
         self._cuts = [edges[1:-1] - TIE * (edges[1:-1] - edges[:-2]) for edges in self.edges]
         self._level = middle_value(y)
-        self._grids: list[_Grid] = []
+        self._grids: list[_GridFit] = []
         keys, cells, counts = finest, places, _ = numbered(self._keys(X))
         for joins in range((self.count - 1).bit_length() + 1):
             if joins:
@@ -79,7 +79,7 @@ class Bins:
             residuals[rows] = plain / np.where(free > TIE, free, np.nan)
         return residuals
 
-    def _visits(self, finest: Ints, answers: Floats, enough: int) -> Iterator[tuple[_Grid, Ints, Ints]]:
+    def _visits(self, finest: Ints, answers: Floats, enough: int) -> Iterator[tuple[_GridFit, Ints, Ints]]:
         """From fine to coarse: a grid, the unanswered keys whose cell has enough rows, and those cells."""
         for joins, grid in enumerate(self._grids):
             waiting = np.isnan(answers).nonzero()[0]
@@ -107,11 +107,11 @@ class Bins:
     def _terms(self, X: Floats, origins: Floats, cells: Ints) -> Floats:
         return monomials((X - origins.take(cells, axis=0)) / self._units if self._degree else X, self._degree)
 
-    def _fit_grid(self, X: Floats, y: Floats, keys: Ints, cells: Ints, counts: Ints) -> _Grid:
+    def _fit_grid(self, X: Floats, y: Floats, keys: Ints, cells: Ints, counts: Ints) -> _GridFit:
         if not self._degree:
             shares = 1 / counts[:, None]
             means = np.bincount(cells, y)[:, None] * shares
-            return _Grid(keys, counts, np.zeros((len(keys), X.shape[1])), means, shares[..., None])
+            return _GridFit(keys, counts, np.zeros((len(keys), X.shape[1])), means, shares[..., None])
         origins = np.column_stack([np.bincount(cells, column) / counts for column in X.T])
         z = self._terms(X, origins, cells).T.copy()
         gram = np.empty((len(keys), len(z), len(z)))
@@ -119,7 +119,7 @@ class Bins:
             gram[:, a, b] = gram[:, b, a] = np.bincount(cells, z[a] * z[b])
         inverses = solve(gram, np.eye(len(z)), origins / self._units, self._degree)
         totals = np.column_stack([np.bincount(cells, term * y) for term in z])
-        return _Grid(keys, counts, origins, np.einsum("cij,cj->ci", inverses, totals), inverses)
+        return _GridFit(keys, counts, origins, np.einsum("cij,cj->ci", inverses, totals), inverses)
 
 
 def best_bins(X: Floats, y: Floats, degree: int, strategy: str) -> Bins:

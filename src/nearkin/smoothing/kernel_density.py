@@ -22,6 +22,8 @@ _BATCH_ENTRIES = 2_000_000  # neighbours listed at a time, to bound the memory
 _VALIDATED_ROWS, _NARROWER = 1_000, 0.7  # the rows that judge a bandwidth, and the step to the next one
 _NORMAL_IQR = 1.349  # a normal distribution's interquartile range, in standard deviations
 _GRID_POINTS = (200, 5_000)  # enough to look smooth, and few enough to read
+_STEPS_IN_MARGIN = 10  # are enough to draw a lone row's bump
+_QUADRATURE_POINTS = 100  # far more than a smooth kernel's integral needs
 _STRAY = 0.1  # a tenth of a row beside every row, so that a lone outlier does not decide the bandwidth
 
 
@@ -134,7 +136,7 @@ def grid_near(values: Floats, margin: float, points: int | None = None) -> Float
     """
     values = np.unique(values)
     packed = np.append(0, np.minimum(np.diff(values), 2 * margin).cumsum())
-    points = points or int(np.clip(10 * packed[-1] / margin, *_GRID_POINTS))
+    points = points or int(np.clip(_STEPS_IN_MARGIN * packed[-1] / margin, *_GRID_POINTS))
     steps = np.linspace(-margin, packed[-1] + margin, points)
     nearest = np.searchsorted((packed[:-1] + packed[1:]) / 2, steps)
     grid: Floats = values[nearest] + (steps - packed[nearest])
@@ -158,7 +160,7 @@ def _rule_of_thumb(X: Floats, rule: str, n_jobs: int | None) -> Floats:
 @cache
 def _mean_in_ball(kernel: str, columns: int) -> float:
     """A kernel's mean over the unit ball, in which -columns * log(radius) is exponentially distributed."""
-    points, weights = np.polynomial.laguerre.laggauss(100)
+    points, weights = np.polynomial.laguerre.laggauss(_QUADRATURE_POINTS)
     return float(weights @ KERNELS[kernel](np.exp(-points / columns)) / weights.sum())
 
 

@@ -25,6 +25,7 @@ _WIDEST_RANGE = 1e60  # in interquartile ranges; the fourth power of its inverse
 _QUARTILE_ROWS = 1_000  # enough to estimate that range
 _EXACT = 1e-12  # residuals this small, beside the outcomes' spread, are rounding
 _PILOT_PASSES, _PILOT_CLIP = 4, 4  # of the first robust fit; the clip is in median residuals
+_PILOT_ROWS, _FEWEST_CHOSEN = 6, 4  # for each term: outvote a few outliers in a row, and leave room to choose
 _CLEARLY_WORSE = 1.01  # times the least loss
 _PATIENCE, _CHEAP = 4, 100_000  # the search for k ends after so many worse counts, once k x rows exceeds this
 _LEAST_FREEDOM = 1e-6  # for each row; less is rounding, and the curve passes through every row
@@ -100,7 +101,7 @@ class Smoother:
 
     def _clipped(self) -> Floats:
         """The outcomes with outliers pulled in to a first robust fit, so that they do not choose the size."""
-        wide_enough = max(6 * self._terms, 2 * isqrt(len(self._y)))  # to outvote a few outliers in a row
+        wide_enough = max(_PILOT_ROWS * self._terms, 2 * isqrt(len(self._y)))
         self.settings = self.settings._replace(k=min(len(self._y), wide_enough))
         residuals = self._weigh_down(_PILOT_PASSES)
         limit = _PILOT_CLIP * np.median(np.abs(residuals))
@@ -125,9 +126,8 @@ class Smoother:
         if others == 0:
             return 1
         stored = WeightedSites(self._sites, np.ones(len(y)), y)
-        most = (
-            others if self._sites.index is None else min(others, max(_MOST_CHOSEN_IN_SPACE, 4 * self._terms))
-        )
+        in_space = min(others, max(_MOST_CHOSEN_IN_SPACE, _FEWEST_CHOSEN * self._terms))
+        most = others if self._sites.index is None else in_space
         best, least, worse = 0, np.inf, 0
         for k in growing(self._terms + 2, most):
             fits = local_fits(stored, queries, self.settings._replace(k=k + 1), left_out=y[rows])

@@ -12,6 +12,7 @@ from nearkin.search.gpu.pairs import CardQueries, Pairs, widened
 from nearkin.search.gpu.triton_kernels import GROUP, RUN, THREADS
 
 _SAMPLE = 1024  # rows that choose the frame; a poor frame costs only time
+_POOLS_PER_NEIGHBOUR = 8  # so that two of a query's best groups seldom share a pool
 
 
 def _round_up(count: int, multiple: int) -> int:
@@ -76,7 +77,7 @@ class CardRows:
         # Selection costs far more than a maximum, so pool the scores first, keeping many more pools than k.
         filled = len(self._points) * len(best) // len(self._halves)
         pool = RUN
-        while pool > 1 and filled < 8 * k * pool:
+        while pool > 1 and filled < _POOLS_PER_NEIGHBOUR * k * pool:
             pool //= 2
         pooled = best.view(pool, -1, best.shape[1]).amax(dim=0)
         return pooled.T.contiguous().topk(k, sorted=False).values.amin(dim=1)

@@ -14,6 +14,8 @@ from nearkin.search.sorting import MARGIN
 SPARE_SLOTS = 8
 """Slots past the chunk's queries; they fill up the last tile."""
 
+_LEAST_WAIT = 8  # fewer new candidates would not repay tightening the reach
+
 
 class Candidates(NamedTuple):
     """One *slot* for each query of the chunk."""
@@ -48,7 +50,9 @@ def set_reach(norm: Norm, lists: Candidates, slot: int, distance: float) -> None
     lists.reaches[slot] = distance * SAFETY
     lists.bounds[slot] = widened(norm, total_at(norm, distance))
     count = lists.counts[slot]
-    wait = max(8, count // 2, lists.k - count) if lists.k else lists.room + 1  # a radius never tightens
+    wait = (
+        max(_LEAST_WAIT, count // 2, lists.k - count) if lists.k else lists.room + 1
+    )  # a radius never tightens
     lists.due[slot] = min(lists.room + 1, count + wait)
 
 

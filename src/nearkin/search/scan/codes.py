@@ -203,8 +203,8 @@ def screen_codes(
         if coded.frames[slot] != frame:
             _code_query(codes, frame, lists.queries[slot], coded, slot)
             _set_limit(codes, coded, lists, slot)
-    for filler in range(active, active + QUERIES):
-        lists.active[filler] = len(lists.queries)
+    for spare in range(active, active + QUERIES):
+        lists.active[spare] = len(lists.queries)
     words, panels = codes.panels.shape[1] - HEAD, -(-end // ROWS)
     block = 1 + _BLOCK_WORDS // (words * ROWS)
     for first in range(cells.starts[cell] // ROWS, panels, block):

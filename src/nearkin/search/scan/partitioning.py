@@ -17,6 +17,8 @@ STRIDE = 32
 
 _SAMPLE = 64  # rows that choose a cut
 _LARGEST, _LARGEST_WITH_GAP = 1024, 256  # rows in a cell; one with a gap in it gains more from a cut
+_GAP = 1 / 4  # of the mean deviation: with no row that near the mean, the rows fall into two groups
+_LEAST_PART, _LEAST_PART_AT_GAP = 8, 32  # a cut takes off one row in so many, to keep the way down short
 _CHUNK_SIDES = 256  # cells x columns that are worth a thread
 
 
@@ -63,15 +65,15 @@ def _split(points: Floats, sites: Ints, keys: Floats, moments: Floats) -> tuple[
         axis = column if spreads[column] > spreads[axis] else axis
     cut, gap = means[axis], True
     for drawn in range(_SAMPLE):
-        gap &= abs(points[sites[drawn * size // _SAMPLE], axis] - cut) > spreads[axis] / 4
+        gap &= abs(points[sites[drawn * size // _SAMPLE], axis] - cut) > spreads[axis] * _GAP
     if size <= _LARGEST and not gap:
         return axis, cut, 0
     gather(points, axis, sites, keys)
     front = partition(keys, sites, cut, False)
     # Cut at a gap, as between categories, even if that needs padding. Otherwise cut at a whole stride.
-    if gap and min(front, size - front) >= max(STRIDE, size // 32):
+    if gap and min(front, size - front) >= max(STRIDE, size // _LEAST_PART_AT_GAP):
         return axis, cut, front
-    rank = min(max(front, size // 8), size - size // 8)
+    rank = min(max(front, size // _LEAST_PART), size - size // _LEAST_PART)
     rank = max(1, rank // STRIDE) * STRIDE
     side = slice(0, front) if rank < front else slice(front, size)
     if rank != front:

@@ -16,7 +16,7 @@ from nearkin.search.scan.panels import new_totals, panel_rows, screen_panels
 from nearkin.search.scan.partitioning import Cells, Splits, cut_into_cells, home_cells
 
 _CHUNK = 384  # queries that share one pass over the rows
-_SECONDS_PER_NEIGHBOUR = 1e-7  # roughly; a query's fixed cost is that of ten
+_SECONDS_PER_NEIGHBOUR, _QUERY_COST = 1e-7, 10  # roughly; a query's fixed cost is counted in neighbours
 
 
 def _sweep_with(screen: Callable[..., None]) -> Callable[..., None]:
@@ -91,7 +91,9 @@ class Scan:
             _rank_lists(self._norm, self._points, self._cells, chunk, lists, wanted, sink)
 
         products = self._points.size * self._norm.effort
-        seconds = products / self._screen.products_per_second + _SECONDS_PER_NEIGHBOUR * (wanted.k + 10)
+        seconds = products / self._screen.products_per_second + _SECONDS_PER_NEIGHBOUR * (
+            wanted.k + _QUERY_COST
+        )
         size = chunk_size(len(queries), seconds, _CHUNK, n_jobs)
         order = grouped(homes, len(self._cells.sizes))[1]
         return collect(answer, order, wanted, len(self._points), size, n_jobs, queries)

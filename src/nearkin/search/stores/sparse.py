@@ -32,7 +32,7 @@ _CHUNK_PAIRS = 2_000_000  # enough to be worth a thread
 _BLOCK = 1024  # sites whose sums stay in the nearest cache
 
 
-class Lines(NamedTuple):
+class Compressed(NamedTuple):
     """The rows of a CSR matrix, or the columns of a CSC one."""
 
     starts: Ints
@@ -41,8 +41,8 @@ class Lines(NamedTuple):
 
 
 class Stored(NamedTuple):
-    rows: Lines
-    columns: Lines
+    rows: Compressed
+    columns: Compressed
     in_full: Floats  # the commonly filled columns again, with their zeros: vector code takes these faster
     place_in_full: Ints  # of each column, or -1
     own_totals: Floats
@@ -51,19 +51,19 @@ class Stored(NamedTuple):
     width: int
 
 
-def _lines(matrix: Any) -> Lines:
-    return Lines(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), np.array(matrix.data))
+def _lines(matrix: Any) -> Compressed:
+    return Compressed(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), np.array(matrix.data))
 
 
 @lean_kernel
-def _add_up(norm: Norm, rows: Lines, totals: Floats) -> None:
+def _add_up(norm: Norm, rows: Compressed, totals: Floats) -> None:
     for row in range(len(totals)):
         for value in rows.values[rows.starts[row] : rows.starts[row + 1]]:
             totals[row] = add_gap(norm, totals[row], value)
 
 
 @step
-def _gaps(rows: Lines, row: int, queries: Lines, query: int, gaps: Floats) -> int:
+def _gaps(rows: Compressed, row: int, queries: Compressed, query: int, gaps: Floats) -> int:
     """Write the differences in the columns that either fills, from left to right, and count them."""
     a, a_end = rows.starts[row], rows.starts[row + 1]
     b, b_end = queries.starts[query], queries.starts[query + 1]
@@ -83,7 +83,7 @@ def _correction(norm: Norm, at: float, value: float) -> float:
 
 
 @step
-def _bound_from_above(norm: Norm, stored: Stored, queries: Lines, query: int, highs: Floats) -> float:
+def _bound_from_above(norm: Norm, stored: Stored, queries: Compressed, query: int, highs: Floats) -> float:
     """Write a bound on the total to each site, and return the query's own total."""
     own, columns, entries = 0.0, stored.columns, range(queries.starts[query], queries.starts[query + 1])
     for site in range(len(highs)):
@@ -111,7 +111,7 @@ def _bound_from_above(norm: Norm, stored: Stored, queries: Lines, query: int, hi
 
 @lean_kernel
 def _answer(
-    norm: Norm, stored: Stored, queries: Lines, wanted: Wanted, asked: Ints, work: Floats, sink: Sink
+    norm: Norm, stored: Stored, queries: Compressed, wanted: Wanted, asked: Ints, work: Floats, sink: Sink
 ) -> None:
     highs, gaps, zeros, sites = work[0], work[1], work[2], len(stored.own_totals)
     for query in asked:

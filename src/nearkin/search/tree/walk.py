@@ -22,6 +22,7 @@ _CHUNK, _IN_STEP = 4096, 64  # queries that a thread takes, and that descend tog
 _CACHED_BYTES = 1 << 19  # in a smaller tree, going leaf by leaf gains nothing
 _SHORT_LIST = 4  # neighbours: several such answers share a cache line
 _SECONDS_PER_PRODUCT, _SECONDS_PER_NEIGHBOUR = 4e-10, 3e-8  # roughly; they only size the chunks
+_QUERY_COST = 3  # the fixed part, counted in neighbours
 _LEVEL_1, _LEVEL_2 = 0b1100, 0b11110000  # nodes 2-3 and 4-7, as lanes of group 0
 _STACK = 16 * FAN  # a level of the walk adds under FAN nodes, and is three levels of the tree
 
@@ -173,8 +174,9 @@ class Tree:
             visits.append(state.visits.item())
 
         rows, columns = self._points.shape
-        products = columns * min(rows, PANEL << min(columns, 40)) * self._norm.effort
-        seconds = _SECONDS_PER_PRODUCT * products + _SECONDS_PER_NEIGHBOUR * (wanted.k + 3)
+        # Each column roughly doubles the leaves that a query visits.
+        products = columns * min(rows, PANEL << columns) * self._norm.effort
+        seconds = _SECONDS_PER_PRODUCT * products + _SECONDS_PER_NEIGHBOUR * (wanted.k + _QUERY_COST)
         size = chunk_size(len(queries), seconds, _CHUNK, n_jobs)
         return collect(answer, order, wanted, rows, size, n_jobs, queries), sum(visits)
 

@@ -29,6 +29,8 @@ _RISEN, _FADING = 0.1, 0.3  # the shares of the steps at which penalties are ful
 _FADED = 0.05  # the share of the penalties that is left at the end
 _DROPOUT = 0.07  # the share of values hidden while the penalties are full
 _MOMENTUM_RATE, _ENERGY_RATE = 0.1, 0.02  # Adam's 1 - beta1 and 1 - beta2
+_LEAST_ENERGY, _LEAST_ERROR = 1e-18, 1e-4  # keep Adam's divisor, and that of the squared error, above 0
+_AVERAGED = 10  # the average of the weights follows about the last tenth of the steps
 _JITTER = 0.7  # the length of the noise added to each point
 _FLOOR = 0.01  # under the log loss, so that a hopeless row does not take over its batch
 
@@ -104,6 +106,7 @@ class Learner:
         return _Weights(*(part.reshape(size) for part, size in zip(parts, self._sizes, strict=True)))
 
     def _initialise(self, rate: float) -> None:
+        """The starting weights, and each layer's rate and ridge. The factors are empirical."""
         weights, normal, levels = self._weights, self._rng.standard_normal, self._layout.levels
         fan = sqrt(len(self._layout.used))
         weights.levels[:] = normal(weights.levels.shape) * np.minimum(0.5, 4 / levels).repeat(levels)[:, None]
@@ -211,7 +214,7 @@ class Learner:
             slopes = -1 / ((predictions + _FLOOR) * len(queries))
         else:
             misses = predictions - self._examples.outcomes[queries]
-            slopes = misses * (2 / (float(misses @ misses) + 1e-4))
+            slopes = misses * (2 / (float(misses @ misses) + _LEAST_ERROR))
         gradient = (pulls @ slopes)[:, None] * points - pulls @ (asking * slopes[:, None])
         totals = np.ones(len(batch), np.float32) @ pulls
         gradient[:_QUERIES] += (totals[:, None] * asking - pulls.T @ points) * slopes[:, None]
@@ -223,8 +226,8 @@ class Learner:
         gradients.slopes[:] += penalty * _SLOPE_PENALTY * np.sign(weights.slopes)
         self._gradient += penalty * self._ridge * self._flat
         self._momentum += _MOMENTUM_RATE * (self._gradient - self._momentum)
-        self._energy += _ENERGY_RATE * (np.square(self._gradient) + 1e-18 - self._energy)
+        self._energy += _ENERGY_RATE * (np.square(self._gradient) + _LEAST_ENERGY - self._energy)
         unbiased = sqrt(1 - (1 - _ENERGY_RATE) ** done) / (1 - (1 - _MOMENTUM_RATE) ** done)
         self._flat -= self._rates * unbiased * self._momentum / np.sqrt(self._energy)
         np.maximum(weights.gates, 0, out=weights.gates)
-        self._average[:] += min(1, 10 / done) * (self._flat - self._average)
+        self._average[:] += min(1, _AVERAGED / done) * (self._flat - self._average)

@@ -24,7 +24,7 @@ _MARGIN = 0.04
 _LONGEST_TRUE_SHAPE = 3  # a frame more oblong than this is stretched to fill the panel
 
 
-class Plane(NamedTuple):
+class Scatter(NamedTuple):
     """Rows in the user's units. Distance is measured on `points / units`."""
 
     points: Floats
@@ -46,7 +46,7 @@ class Plane(NamedTuple):
         return np.array([low - margin, high + margin])
 
 
-def plane_of(X: Any, y: ArrayLike | None, scale: bool) -> Plane:
+def scatter_of(X: Any, y: ArrayLike | None, scale: bool) -> Scatter:
     table = nw.from_native(X, pass_through=True, eager_only=True)
     named = isinstance(table, nw.DataFrame)
     points = dense_rows(table.to_numpy() if named else X, "X")
@@ -55,7 +55,7 @@ def plane_of(X: Any, y: ArrayLike | None, scale: bool) -> Plane:
     names = [str(name) for name in table.columns] if named else ["First input", "Second input"]
     deviations = moments(points).deviations
     units = np.where(scale & (deviations > 0), deviations, 1.0)
-    return Plane(points, names, units, *_classes(y, len(points)))
+    return Scatter(points, names, units, *_classes(y, len(points)))
 
 
 def _classes(y: ArrayLike | None, rows: int) -> tuple[Ints, list[str]]:
@@ -80,30 +80,30 @@ def tints(codes: Ints) -> Floats:
     return pale[codes % len(COLOURS)]
 
 
-def open_panel(plane: Plane, frame: Floats, title: str, ax: Axes | None) -> Axes:
+def open_panel(scatter: Scatter, frame: Floats, title: str, ax: Axes | None) -> Axes:
     """The user's axes or new ones, on which equal distances look equal if the shape of the data allows."""
     if (axes := ax) is None:
         figure, [axes] = new_figure(size=_SIZE)
         figure.set_layout_engine("compressed", w_pad=0.1, h_pad=0.1)  # the layout for panels of fixed shape
-    width, height = (frame[1] - frame[0]) / plane.units
+    width, height = (frame[1] - frame[0]) / scatter.units
     true_shape = 1 / _LONGEST_TRUE_SHAPE <= width / height <= _LONGEST_TRUE_SHAPE
     axes.set(xlim=frame[:, 0], ylim=frame[:, 1])
-    axes.set_aspect(plane.units[0] / plane.units[1] if true_shape else "auto")
+    axes.set_aspect(scatter.units[0] / scatter.units[1] if true_shape else "auto")
     axes.grid(False)
-    label(axes, plane.names[0], plane.names[1], title)
+    label(axes, scatter.names[0], scatter.names[1], title)
     return axes
 
 
-def draw_rows(axes: Axes, plane: Plane) -> None:
+def draw_rows(axes: Axes, scatter: Scatter) -> None:
     """Each class in its own colour and shape."""
-    rows = len(plane.points)
-    for code, name in enumerate(plane.classes or ["Rows"]):
-        across, up = plane.points[plane.codes == code].T
+    rows = len(scatter.points)
+    for code, name in enumerate(scatter.classes or ["Rows"]):
+        across, up = scatter.points[scatter.codes == code].T
         axes.scatter(
             across,
             up,
             s=np.clip(4000 / rows, 1.5, 30),
-            color=COLOURS[code % len(COLOURS)] if plane.classes else GREY,
+            color=COLOURS[code % len(COLOURS)] if scatter.classes else GREY,
             marker=_MARKERS[code % len(_MARKERS)],
             linewidths=0,
             label=" " * name.startswith("_") + plain(name, _LONGEST_LABEL),  # a key skips "_name"
@@ -112,10 +112,10 @@ def draw_rows(axes: Axes, plane: Plane) -> None:
         )
 
 
-def finish(axes: Axes, plane: Plane, ax: Axes | None) -> Figure:
+def finish(axes: Axes, scatter: Scatter, ax: Axes | None) -> Figure:
     """Add a key to a figure of our own. On the user's axes the artists carry labels for a key of theirs."""
     figure = cast(Figure, axes.get_figure(root=True))
-    if ax is None and plane.classes:
-        shared_legend(figure, 1 + len(plane.classes) // _KEY_ROWS, beside=True)
+    if ax is None and scatter.classes:
+        shared_legend(figure, 1 + len(scatter.classes) // _KEY_ROWS, beside=True)
         figure.set_figwidth(_SIZE[0] + figure.legends[0].get_window_extent().width / figure.dpi)
     return figure
