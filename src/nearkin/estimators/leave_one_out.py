@@ -82,14 +82,14 @@ def leave_one_out_scores(
         raise InputError("ks is empty. Give at least one k.")
     check_enough_rows(ascending[-1], fitted._model.most_k_left_out)
     weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-    stand_in, scores = _LeftOut(fitted, ascending), []
+    stand_in, scores = _ScoredAnswers(fitted, ascending), []
     for turn in range(len(ascending)):
         stand_in.turn = turn
         scores.append(scorer(stand_in, X, y, **weighted))
     return LeaveOneOutScores(np.array(ascending), np.array(scores))
 
 
-class _LeftOut:
+class _ScoredAnswers:
     """Stands in for the estimator before a scorer, with the leave-one-out answers for `ks[turn]`."""
 
     turn = 0
