@@ -6,8 +6,8 @@ from nearkin.predict.averages import average, sweep, vote
 from nearkin.predict.neighbour_model import NeighbourModel
 from nearkin.predict.outcomes import Outcomes
 from nearkin.predict.settings import Settings
+from nearkin.predict.site_totals import Totals
 from nearkin.predict.spread import Ranked, quantiles, spread
-from nearkin.predict.totals import Totals
 from nearkin.predict.weights import WEIGHTINGS, weigh
 from tests.predict import oracle
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nearkin.predict.settings import Settings
+from nearkin.predict.site_totals import Totals
 from nearkin.predict.ties import Cuts, cut
-from nearkin.predict.totals import Totals
 from nearkin.predict.weights import ALIKE_FOR_ANY_K, closeness
 from nearkin.runtime.arrays import Floats, Ints, for_kernels
 from nearkin.runtime.kernels import lean_kernel, step
@@ -112,7 +112,8 @@ def _accumulate(
             share = cuts.share[query, j]
             supports[j, query] = mass = inner_mass + share * tied_mass
             for column in range(table.n_columns):
-                averages[j, query, column] = (inner_sums[column] + share * tied_sums[column]) / mass
+                mean = (inner_sums[column] + share * tied_sums[column]) / mass
+                averages[j, query, column] = table.most if mean > table.most else mean
 
 
 @lean_kernel

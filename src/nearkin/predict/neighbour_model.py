@@ -78,18 +78,23 @@ class NeighbourModel:
         quantiles: Floats | None = None,
     ) -> Answers:
         """Answer each query without its row of `leave_out`. With no `queries`, those rows are the queries."""
+        total = _count(queries, leave_out)
+        # With many classes they are large, so each thread puts its own in place.
+        all_means = np.empty((total, self.outcomes.width)) if averages else None
 
         def answer(near: Neighbourhoods) -> Answers:
             means = near.averages(settings)[0]
+            if all_means is not None:
+                all_means[near.first : near.first + len(means)] = means
             return Answers(
-                means if averages else None,
+                None,
                 near.classes(means, settings.threshold),
                 near.nearest if settings.k else None,
                 near.spreads(settings) if spreads else None,
                 None if quantiles is None else near.quantiles(settings, quantiles),
             )
 
-        return join(self.map(answer, queries, settings, leave_out), _count(queries, leave_out))
+        return join(self.map(answer, queries, settings, leave_out), total)._replace(averages=all_means)
 
     def map(
         self,

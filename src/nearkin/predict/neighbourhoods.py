@@ -63,8 +63,7 @@ class Neighbourhoods(NamedTuple):
             averages = np.vstack([self.planes(settings, k, [settings.ridge]) for k in ks])
         if settings.shrinkage:
             averages += base_weight(settings.shrinkage, supports)[..., None] * (self.stored.base - averages)
-        # A site's mass and its class's total are summed apart, so their ratio can round to above 1.
-        return np.minimum(averages, 1, out=averages) if self.stored.outcomes.n_classes else averages
+        return averages
 
     def sweep(self, settings: Settings, ks: Sequence[int] | Ints) -> tuple[Floats, Floats]:
         """The plain weighted averages for each k, and the (ks, queries) sums of their weights."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.predict.site_totals import Totals
 from nearkin.predict.spread import Ranked
-from nearkin.predict.totals import Totals
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.search.copies import Copies
 from nearkin.search.neighbours import Neighbours

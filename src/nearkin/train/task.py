@@ -34,7 +34,9 @@ def classes_and_codes(labels: NDArray[Any], allow_fractions: bool = False) -> tu
             ) from None
         classes = np.fromiter(code_of, object)
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int64, len(listed))
-    else:
+    elif labels.dtype.kind in "SU":
+        classes, codes = np.unique(labels, return_inverse=True)
+    else:  # several times as fast for numbers, which are hashed instead of sorted
         classes = np.unique(labels)
         codes = classes.searchsorted(labels)
     for label in classes.tolist() if classes.dtype.kind in "fOM" else ():

@@ -38,20 +38,22 @@ class Totals(NamedTuple):
     masses: Floats
     n_columns: int
     remainders: Remainders
+    most: float
+    """That an average can be. Masses and totals are summed apart, so a probability could round to above 1."""
 
     @classmethod
     def of_classes(cls, copies: Copies, codes: Ints, n_classes: int, weights: Floats) -> Self:
         """Each site's weight in each class."""
         codes, n_classes = np.array(codes, dtype=np.int64), int(n_classes)
         if copies.all_distinct:
-            return cls(np.arange(len(codes) + 1), codes, weights, weights, n_classes, _NO_REMAINDERS)
+            return cls(np.arange(len(codes) + 1), codes, weights, weights, n_classes, _NO_REMAINDERS, 1.0)
         sites, n_sites = copies.site_of_row, copies.n_sites
         starts, (cells, columns) = np.empty(n_sites + 1, np.int64), np.empty((2, len(codes)), np.int64)
         _number_cells(copies, codes, np.full(n_classes, -1), starts, cells, columns)
         totals, other_totals = sum_groups(cells, starts[-1], weights)
         masses, other_masses = sum_groups(sites, n_sites, weights)
         remainders = Remainders(sites, other_masses, cells, other_totals.reshape(-1, 1))
-        return cls(starts, columns[: starts[-1]], totals, masses, n_classes, remainders)
+        return cls(starts, columns[: starts[-1]], totals, masses, n_classes, remainders, 1.0)
 
     @classmethod
     def of_values(cls, copies: Copies, values: Floats, masses: Floats) -> Self:
@@ -65,7 +67,7 @@ class Totals(NamedTuple):
             remainders = Remainders(sites, other_masses, sites * n_outputs, other_totals)
         starts = np.arange(0, totals.size + 1, n_outputs)
         columns = np.arange(totals.size) % n_outputs
-        return cls(starts, columns, totals.ravel(), masses, n_outputs, remainders)
+        return cls(starts, columns, totals.ravel(), masses, n_outputs, remainders, np.inf)
 
 
 @lean_kernel
