@@ -46,7 +46,13 @@ def test_the_screen_shows_weights_that_make_the_probability(explained):
 def test_a_regression_shows_its_interval_and_its_reasons(explained):
     predictor = build(customers(), "spend", k=40, ridge=0.001, margin=5, shrinkage=1)
     out = explained(predictor, customers(1, seed=1).with_columns(age=95, job=pl.lit("diver"))).out
-    for words in ("90% interval", "unseen category: job", "all rows", "below 0", "remains is largest in job"):
+    for words in (
+        "90% interval",
+        "unseen category: job",
+        "all rows",
+        "Adjust for age",
+        "remains is largest in job",
+    ):
         assert words in " ".join(out.split())
 
 
@@ -69,3 +75,25 @@ def test_users_text_stays_text(explained):
 def test_the_library_prints_what_the_command_does(explained):
     predictor, new = build(customers(), "plan"), customers(1, seed=1)
     assert explanation_text(explain(predictor, new)[0]) + "\n" == explained(predictor, new).out
+
+
+def test_a_row_is_found_by_its_id(explained):
+    predictor, new = build(customers(), "bought", id="key"), customers(150_000, seed=1)
+    by_id = explained(predictor, new, "--id", "c1-140000", "--show", "job")
+    assert by_id == explained(predictor, new, "--row", 140_001, "--show", "job")
+    assert by_id.out.split("Distance")[1].split()[0] == "job"
+
+
+@pytest.mark.parametrize(
+    ("id", "options", "words"),
+    [
+        ("key", ["--id", "c0-9"], "No row of new.csv has 'c0-9'"),
+        ("key", ["--id", "c0-1"], "Rows 2 and 5"),
+        ("key", ["--id", "c0-1", "--row", 1], "Give one of them"),
+        (None, ["--id", "c0-1"], "fitted without --id"),
+    ],
+)
+def test_an_id_that_names_no_single_row(explained, id, options, words):
+    status, out, err = explained(build(customers(), "bought", id=id), pl.concat([customers(3)] * 2), *options)
+    assert (status, out) == (1, "")
+    assert words in " ".join(err.split())

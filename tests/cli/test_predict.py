@@ -125,3 +125,17 @@ def test_bank_balances_in_cents_are_named_and_capitals_change_nothing(data):
     assert shouted == clean
     assert ("Warning" in clean.err, cents.err.count("Warning")) == (False, 1)
     assert "'balance'" in cents.err
+
+
+def test_a_call_list_of_stored_customers():
+    customers().with_columns(phone=pl.format("0{}", pl.int_range(300) + 1000)).write_csv("past.csv")
+    inputs = ["--inputs", "age", "--inputs", "balance", "--metric", "standard"]
+    run("fit", "past.csv", "--target", "bought", "--id", "key", *inputs, "--model", "own")
+    everyone = pl.read_csv(
+        run("predict", "own", "past.csv", "--keep", "phone").out.encode(), infer_schema=False
+    )
+    status, _, err = run("predict", "own", "past.csv", "--keep", "phone", "--top", 20, "-o", "calls.csv")
+    best = everyone.sort(pl.col("probability").cast(float), descending=True, maintain_order=True)[:20]
+    assert (status, pl.read_csv("calls.csv", infer_schema=False).rows()) == (0, best.rows())
+    assert best["phone"].str.starts_with("01").all()
+    assert "Wrote 20 predictions" in err and "stores 300 of the rows" in err and "doubt" not in err

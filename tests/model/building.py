@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.model import explaining
+from nearkin.model.listing import Listing, Tally
 from nearkin.model.predictor import Predictor
 from nearkin.model.stored_rows import StoredRows
 from nearkin.predict.settings import Settings
@@ -46,7 +47,9 @@ def build(frame, target, inputs=INPUTS, *, metric="standard", id=None, weights=N
 
 
 def predict(predictor, frame):
-    return pl.concat(predictor.predict(read_table(frame, expect=predictor.stored.inputs)))
+    return pl.concat(
+        Listing().frames(predictor, read_table(frame, expect=predictor.stored.inputs), Tally(None))
+    )
 
 
 def explain(predictor, frame, **options):

@@ -18,4 +18,6 @@ def test_rows_are_searched_and_doubted_without_a_target():
     new = read_table(customers(5, seed=1).with_columns(job=np.array(["cook"] * 4 + ["diver"]))).matrix(inputs)
     distances, rows = stored.index.nearest(stored.coordinates(new), 3)
     assert (rows == cdist(stored.coordinates(new), stored.coordinates(values)).argsort()[:, :3]).all()
-    assert stored.notes(new, distances[:, 0], None).to_list() == [None] * 4 + ["unseen category: job"]
+    assert stored.notes(new, distances[:, 0], None, np.zeros(5, bool)).to_list() == [None] * 4 + [
+        "unseen category: job"
+    ]

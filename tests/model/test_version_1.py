@@ -25,3 +25,8 @@ def test_the_evaluation_still_shows_and_new_rows_are_scored(name):
     model = nearkin.load(FOLDER / f"{name}.nearkin")
     assert model.evaluation.verdict.headline in str(model.evaluation)
     assert model.evaluate(FOLDER / "new.csv").rows.holdout == 24
+
+
+def test_its_intervals_have_one_level():
+    with pytest.raises(nearkin.InputError, match="only a 90% interval"):
+        nearkin.load(FOLDER / "learned-values.nearkin").predict(FOLDER / "new.csv", level=0.8)

@@ -23,7 +23,7 @@ def columns_of(kinds):
 def training_rows(matrix, columns, y=None, n_classes=0, seed=0, **options):
     y = np.zeros(len(matrix)) if y is None else y
     return TrainingRows(
-        matrix, columns, y, n_classes, folds=make_folds(y, None, None, seed), seed=seed, **options
+        matrix, columns, y, n_classes, folds=make_folds(y, None, None, seed).validation, seed=seed, **options
     )
 
 

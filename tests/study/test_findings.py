@@ -87,14 +87,14 @@ def test_group_takes_the_flattery_away(rng):
     grouped = evaluation_of(table, group="who")
     assert grouped.holdout.error > 0.35
     assert grouped.k_curve.validation[0] > 0.35
-    assert [finding.code for finding in grouped.findings] == ["no-better-than-baseline"]
+    assert [finding.code for finding in grouped.findings] == ["no-better-than-baseline", "small-holdout"]
 
 
 @pytest.mark.parametrize("count", [2, 3])
 def test_a_lone_held_out_group_is_scored_and_named(rng, count):
     evaluation = evaluation_of(simulated.logistic(rng) | {"site": np.arange(600) % count}, group="site")
     assert (evaluation.rows.holdout, evaluation.verdict.outcome) == (600 // count, "better")
-    assert [finding.code for finding in evaluation.findings] == ["one-group"]
+    assert [each.code for each in evaluation.findings if each.severity == "warning"] == ["one-group"]
 
 
 def test_groups_in_both_tables_are_named(rng):
@@ -156,7 +156,7 @@ def test_a_leak_hides_neither_in_a_long_tail_nor_among_other_leaks(rng):
 
 def test_coin_flips_are_no_better_than_the_baseline(rng):
     evaluation = evaluation_of(columns(rng.normal(size=(2000, 4)), rng.integers(2, size=2000)), k=1)
-    assert [finding.code for finding in evaluation.findings] == ["no-better-than-baseline"]
+    assert [finding.code for finding in evaluation.findings] == ["no-better-than-baseline", "small-holdout"]
     assert evaluation.k_curve.training[0] == 0
     assert (evaluation.k_curve.validation[0], evaluation.holdout.error) == pytest.approx((0.5, 0.5), abs=0.06)
 

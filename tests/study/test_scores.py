@@ -112,7 +112,7 @@ def test_curves_agree_with_a_direct_count(rng):
 
 def verdict_on(scored, classes=("no", "yes"), costs=None):
     constant = constant_answer(scored, scored.truth, None, costs)
-    return judge(scored, constant, score(scored, costs), list(classes), costs)[0]
+    return judge(scored, constant, score(scored, costs), score(constant, costs), list(classes), costs)[0]
 
 
 def test_guessing_is_seldom_called_better(rng):

@@ -11,9 +11,10 @@ from nearkin.train.folds import make_folds
 def test_no_query_is_known_from_itself_its_group_or_its_future(rng, rows, grouped, timed):
     times = rng.permutation(rows) // (1 + rows // 25)
     groups = times * 2 + rng.integers(2, size=rows)
-    folds = make_folds(np.zeros(rows), groups if grouped else None, times if timed else None, 0)
+    folds, parts = make_folds(np.zeros(rows), groups if grouped else None, times if timed else None, 0)
     queries = np.concatenate([fold.queries for fold in folds])
     assert len(set(queries)) == len(queries)
+    assert not grouped or len({*zip(groups, parts, strict=True)}) == len(set(groups))
     for queries, known in folds:
         assert len(queries) and len(known)
         assert not np.isin(queries, known).any()
@@ -23,7 +24,7 @@ def test_no_query_is_known_from_itself_its_group_or_its_future(rng, rows, groupe
 
 def test_a_rare_class_is_spread_over_the_folds(rng):
     y = np.arange(400) < 6
-    assert [y[fold.queries].sum() for fold in make_folds(y, None, None, 0)] == [1] * 6
+    assert [y[fold.queries].sum() for fold in make_folds(y, None, None, 0).validation] == [1] * 6
 
 
 def test_one_group_is_refused(rng):

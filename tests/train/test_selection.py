@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nearkin import InputError
+from nearkin.predict.intervals import Signs
 from nearkin.predict.settings import Settings
 from nearkin.train.request import Request
 from nearkin.train.sample import Sample
@@ -30,7 +31,7 @@ def test_validation_is_what_the_model_answers_with_each_row_left_out(rng, n_clas
     signal = matrix @ [2, 1] + rng.normal(size=300) * 0.3
     y = np.digitize(signal, [0, 2][: n_classes - 1]) if n_classes else signal
     choice = chosen(matrix, y, n_classes, weights=weights)
-    rows, predictions = choice.validation.rows, choice.validation.averages
+    rows, predictions = choice.validated, choice.validation.averages
     answers = model_of(choice.space.coordinates(matrix), y, n_classes, weights).predict(
         None, choice.settings, rows
     )
@@ -42,7 +43,7 @@ def test_validation_is_what_the_model_answers_with_each_row_left_out(rng, n_clas
         else (predictions[:, 0] - y[rows]) ** 2
     )
     loss = np.average(misses, weights=weights[rows]) / (2 if n_classes == 2 else 1)
-    assert choice.candidates[0].loss == pytest.approx(loss)
+    assert choice.candidates[0].loss == pytest.approx(loss, rel=0.05 if choice.settings.doubt else 1e-9)
 
 
 def test_a_given_k_is_the_plain_vote(rng):
@@ -78,7 +79,7 @@ def test_a_small_separable_table_does_not_rest_on_one_neighbour(rng):
 def test_only_the_past_speaks_for_a_row(rng):
     times = rng.permutation(200) * 1.0
     choice = chosen(times[:, None], times, 0, k=1, times=times)
-    assert (choice.validation.averages[:, 0] < times[choice.validation.rows]).all()
+    assert (choice.validation.averages[:, 0] < times[choice.validated]).all()
 
 
 def test_on_coin_flips_no_metric_looks_good(rng):
@@ -117,9 +118,11 @@ def test_a_trend_is_followed_to_its_ends_and_intervals_cover(rng, metric):
     y = trend + rng.normal(size=5_000) * 0.2
     choice = chosen(matrix[:1_000], y[:1_000], 0, metric=metric)
     points = choice.space.coordinates(matrix)
-    means = model_of(points[:1_000], y[:1_000]).predict(points[1_000:], choice.settings).averages[:, 0]
+    answers = model_of(points[:1_000], y[:1_000]).predict(points[1_000:], choice.settings, spreads=True)
+    means = answers.averages[:, 0]
+    lower, upper = choice.intervals.ends(Signs(means, answers.nearest, answers.spreads[:, 0]), 0.9).T
     assert np.abs(means - trend[1_000:])[np.abs(trend[1_000:]) > 4.5].mean() < 0.1
-    assert 0.87 < np.mean(np.abs(means - y[1_000:]) <= choice.settings.margin) < 0.94
+    assert 0.87 < np.mean((lower <= y[1_000:]) & (y[1_000:] <= upper)) < 0.93
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.api.model import Model
-from nearkin.runtime.arguments import as_names
+from nearkin.runtime.arguments import Name, Names, as_names
 from nearkin.runtime.blas import one_blas_thread
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.forking import fork_safe
@@ -20,9 +20,6 @@ from nearkin.tables.output import check_outputs
 from nearkin.tables.reading import read_table
 from nearkin.tables.totals import check_totals
 from nearkin.train.request import Request, as_column_weights, as_costs, as_k, as_share
-
-Name = str | int
-Names = Name | Iterable[Name] | None
 
 
 @fork_safe
@@ -39,6 +36,7 @@ def fit(
     group: Name | None = None,
     time: Name | None = None,
     holdout: Any = 0.2,
+    folds: int | None = None,
     k: int | str = "auto",
     metric: str = "auto",
     column_weights: Mapping[str, float] | Iterable[str] | None = None,
@@ -63,31 +61,57 @@ def fit(
 
     Each keyword is the option of `nearkin fit` of the same name.
 
-    Args:
-        data: A path, or a pandas, Polars or Arrow table.
-        target: The column to predict.
-        positive: The positive label, several to merge, or a comparison such as ">=7".
-        exclude: Columns not to use, such as those unknown at the moment of prediction.
-        inputs: Use only these columns. Default: all but identifiers and free text.
-        id: A column that names the rows in predictions and explanations.
-        categorical: Columns of numbers that are really categories.
-        weight: A column of row weights.
-        group: A column whose rows belong together. No group is on both sides of a split.
-        time: A column of dates or numbers. The latest rows are held out.
-        holdout: The share of rows to score on, or a path or table of its own.
-        k: The number of neighbours, "sqrt" or "auto".
-        metric: "auto", "standard", "mutual-information", "mahalanobis" or "learned".
-        column_weights: Factors on the squared differences of some inputs, by name.
-        task: "classification" or "regression". Default: judged from the target.
-        costs: The cost of a false positive and of a false negative. They set the threshold.
-        seed: Of every random choice.
-        model: Save the model here.
-        report: Write the HTML report here.
-        backend: "auto", "scan", "tree" or "gpu". It never changes a result.
-        jobs: The number of threads. Default: every core.
-        sheet, encoding, separator, header, decimal, dates, case, missing, real: How to read a file, where the
-            file does not say.
+    Parameters
+    ----------
+    data : path, or a pandas, Polars or Arrow table
+    target : name
+        The column to predict.
+    positive : label or list of labels, optional
+        The positive label, several to merge, or a comparison such as ">=7".
+    exclude : name or list of names, optional
+        Columns not to use, such as those unknown at the moment of prediction.
+    inputs : name or list of names, optional
+        Use only these columns. By default, all but identifiers and free text.
+    id : name, optional
+        A column that names the rows in predictions and explanations.
+    categorical : name or list of names, optional
+        Columns of numbers that are really categories.
+    weight : name, optional
+        A column of row weights.
+    group : name, optional
+        A column whose rows belong together. No group is on both sides of a split.
+    time : name, optional
+        A column of dates or numbers. The latest rows are held out.
+    holdout : float, path or table
+        The share of rows to score on, or rows of its own.
+    folds : int, optional
+        In place of a holdout, score every row once, by so many models built without it.
+    k : int, "sqrt" or "auto"
+        The number of neighbours.
+    metric : "auto", "standard", "mutual-information", "mahalanobis" or "learned"
+    column_weights : dict, optional
+        Factors on the squared differences of some inputs, by name.
+    task : "classification" or "regression", optional
+        By default it is judged from the target.
+    costs : pair of floats, optional
+        The cost of a false positive and of a false negative. They set the threshold.
+    seed : int
+        Of every random choice.
+    model, report : path, optional
+        Where to save the model, and to write the HTML report.
+    backend : "auto", "scan", "tree" or "gpu"
+        It never changes a result.
+    jobs : int, optional
+        Threads; by default every core that the process may use.
+    sheet, encoding, separator, header, decimal, dates, case, missing, real : optional
+        How to read a file, where the file does not say.
 
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
     >>> table = {"size": range(0, 300, 3), "kind": ["small"] * 50 + ["large"] * 50}
     >>> model = fit(table, "kind", inputs="size", k=3)
     >>> model.predict({"size": [10, 280]})["prediction"].to_list()
@@ -109,6 +133,7 @@ def fit(
         group=_name(group),
         time=_name(time),
         holdout=as_share(holdout),
+        folds=folds,
         k=as_k(k),
         metric=metric,
         task=task,

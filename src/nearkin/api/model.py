@@ -13,9 +13,11 @@ import polars as pl
 from nearkin.model import explanation, model_file
 from nearkin.model.explaining import explain, shortened
 from nearkin.model.explanation import LISTED_ON_SCREEN, MOST_LISTED
+from nearkin.model.listing import Listing, Tally
 from nearkin.model.predictor import Predictor
 from nearkin.model.shifts import FEWEST_ROWS
-from nearkin.runtime.arguments import check_choice
+from nearkin.predict.intervals import LEVEL
+from nearkin.runtime.arguments import Names, as_names, check_choice
 from nearkin.runtime.forking import fork_safe
 from nearkin.runtime.threads import limited_to
 from nearkin.storage.atomic import FilePath, whole_file
@@ -90,6 +92,11 @@ class Model:
 
     Wherever it takes `rows`, they are a path, or a pandas, Polars or Arrow table. Columns are matched by
     name. `reading` holds the reading options of `nearkin.fit`, such as `sheet` or `encoding`.
+
+    Attributes
+    ----------
+    evaluation : Evaluation
+        How the model did on rows that took no part in building it.
     """
 
     def __init__(self, predictor: Predictor, sources: tuple[object, ...] = ()) -> None:
@@ -109,28 +116,60 @@ class Model:
         return Evaluation.of(evaluation_of(self.predictor))
 
     @fork_safe
-    def predict(self, rows: Any, **reading: Any) -> Any:
-        """A table of the caller's kind (Polars for a path) with a row for each row, in order.
+    def predict(
+        self, rows: Any, *, keep: Names = None, top: int | None = None, level: float = LEVEL, **reading: Any
+    ) -> Any:
+        """Predict each row. One that the model stores is predicted without its own outcome.
 
-        Warns when a whole column has shifted since training.
+        Parameters
+        ----------
+        rows : path or table
+        keep : name or list of names, optional
+            Columns of `rows` to copy into the result.
+        top : int, optional
+            Only so many rows: those of highest probability or amount, highest first.
+        level : float
+            How often an amount should lie within its interval.
+
+        Returns
+        -------
+        table
+            Of the caller's kind, or Polars for a path.
+
+        Warns
+        -----
+        UserWarning
+            When a whole column has shifted since training.
         """
+        listing, places = Listing(as_names(keep), top, level), None
         with self._reading(rows, reading) as table:
-            shifts = self.predictor.stored.watch_shifts() if len(table) >= FEWEST_ROWS else None
-            predictions = pl.concat(self.predictor.predict(table, shifts), rechunk=False)
-        for sentence in shifts.warnings() if shifts else ():
+            tally = Tally(self.predictor.stored.watch_shifts() if len(table) >= FEWEST_ROWS else None)
+            frames = listing.frames(self.predictor, table, tally)
+            if top is None:
+                predictions = pl.concat(frames, rechunk=False)
+            else:
+                predictions, places = listing.highest(self.predictor, frames)
+        for sentence in tally.shifts.warnings() if tally.shifts else ():
             warnings.warn(sentence, stacklevel=3)
-        return like(predictions, rows)
+        return like(predictions, rows.iloc[places] if places is not None and hasattr(rows, "iloc") else rows)
 
     @fork_safe
-    def explain(self, rows: Any, neighbours: int | None = None, **reading: Any) -> list[Explanation]:
+    def explain(
+        self, rows: Any, neighbours: int | None = None, *, show: Names = None, **reading: Any
+    ) -> list[Explanation]:
         """For each row, the stored rows behind its prediction, with their distances and weights.
 
-        The nearest `neighbours` are listed singly, and the rest in total. By default an explanation holds
-        1,000 and prints 10.
+        Parameters
+        ----------
+        rows : path or table
+        neighbours : int, optional
+            How many to list singly; the rest are totalled. By default it holds 1,000 and prints 10.
+        show : name or list of names, optional
+            Inputs to print first.
         """
         held, printed = (MOST_LISTED, LISTED_ON_SCREEN) if neighbours is None else (neighbours, neighbours)
         with self._reading(rows, reading) as table:
-            explained = explain(self.predictor, table, most=held)
+            explained = explain(self.predictor, table, most=held, show=as_names(show))
         return [Explanation.of(each, printed) for each in explained]
 
     @fork_safe
@@ -169,5 +208,14 @@ class Model:
 
 
 def load(path: FilePath, *, backend: str = "auto", jobs: int | None = None) -> Model:
-    """Read a saved model. Loading runs no code from the file."""
+    """Read a saved model. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+    backend : "auto", "scan", "tree" or "gpu"
+        It never changes a result.
+    jobs : int, optional
+        Threads; by default every core that the process may use.
+    """
     return Model(model_file.load(Path(path), backend=backend, n_jobs=jobs))

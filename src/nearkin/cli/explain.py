@@ -1,6 +1,7 @@
 """nearkin explain"""
 
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,13 +11,24 @@ from nearkin.runtime.errors import InputError
 from nearkin.runtime.words import counted
 from nearkin.tables.options import ReadOptions
 
+if TYPE_CHECKING:
+    from nearkin.tables.table import Table
+
 
 def explain(
     model: ModelPath,
     data: DataPath,
     row: Annotated[
-        int, typer.Option(metavar="N", help="The row to explain. The first below the header is 1.")
-    ] = 1,
+        int | None,
+        typer.Option(metavar="N", help="The row to explain. The first below the header is 1, the default."),
+    ] = None,
+    id: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="Explain the row that has this value in the model's id column."),
+    ] = None,
+    shown: Annotated[
+        list[str] | None, typer.Option("--show", metavar="COL", help="List this input first. Repeatable.")
+    ] = None,
     neighbours: Annotated[
         int | None,
         typer.Option(
@@ -37,22 +49,57 @@ def explain(
     from nearkin.report.explanation_text import explanation_text
     from nearkin.tables.reading import read_batches
 
-    if row < 1:
+    if row is not None and id is not None:
+        raise InputError("--row and --id both name the row to explain. Give one of them.")
+    if row is not None and row < 1:
         raise InputError(f"There is no row {row}: rows are counted from 1. Use --row 1 for the first.")
     predictor = load(model)
     if neighbours is None:
         neighbours = MOST_LISTED if as_json else LISTED_ON_SCREEN
-    passed = 0
-    for batch in read_batches(data, reading, expect=predictor.stored.inputs):
-        if row <= passed + len(batch):
-            [explanation] = explaining.explain(
-                predictor, batch, most=neighbours, first_row=passed + 1, only=row
-            )
-            break
-        passed += len(batch)
-    else:
-        raise InputError(f"There is no row {row}: {batch.name} has {counted(passed, 'row')}.")
+    batches = _numbered(read_batches(data, reading, expect=predictor.stored.inputs))
+    batch, first_row, row = (
+        _with_number(batches, row or 1) if id is None else _with_id(batches, predictor.stored.id, id)
+    )
+    [explanation] = explaining.explain(
+        predictor, batch, most=neighbours, first_row=first_row, only=row, show=shown or ()
+    )
     if as_json:
         print_json(explanation.as_json())
     else:
         show(explanation_text(explanation))
+
+
+def _numbered(batches: Iterable["Table"]) -> Iterator[tuple["Table", int]]:
+    """Each with the number of its first row."""
+    first_row = 1
+    for batch in batches:
+        yield batch, first_row
+        first_row += len(batch)
+
+
+def _with_number(batches: Iterable[tuple["Table", int]], row: int) -> tuple["Table", int, int]:
+    for batch, first_row in batches:
+        if row < first_row + len(batch):
+            return batch, first_row, row
+    raise InputError(f"There is no row {row}: {batch.name} has {counted(first_row - 1 + len(batch), 'row')}.")
+
+
+def _with_id(
+    batches: Iterable[tuple["Table", int]], column: str | None, value: str
+) -> tuple["Table", int, int]:
+    if column is None:
+        raise InputError("The model has no id column, since it was fitted without --id. Use --row.")
+    found = []
+    for batch, first_row in batches:
+        places = (batch.written(column).cast(str) == value.strip()).arg_true()
+        found += [(batch, first_row, first_row + place) for place in places.head(2)]
+        if len(found) > 1:
+            raise InputError(
+                f"Rows {found[0][2]:,} and {found[1][2]:,} of {batch.name} both have {value!r} in {column!r}."
+                " Choose one with --row."
+            )
+    if not found:
+        raise InputError(
+            f"No row of {batch.name} has {value!r} in {column!r}. Check the spelling, or use --row."
+        )
+    return found[0]

@@ -45,6 +45,10 @@ def fit(
     holdout: Annotated[
         str, _option("holdout", "FRACTION|FILE", "The share of rows to score on, or a file of them.")
     ] = "0.2",
+    folds: Annotated[
+        int | None,
+        _option("folds", "N", "Score every row once, in N folds. Slower, and surer on a small table."),
+    ] = None,
     k: Annotated[
         str, _option("k", "N|sqrt|auto", "How many of the nearest rows a prediction rests on.")
     ] = "auto",
@@ -95,6 +99,7 @@ def fit(
         group=group,
         time=time,
         holdout=holdout,
+        folds=folds,
         k=k,
         metric=metric,
         column_weights=column_weights,

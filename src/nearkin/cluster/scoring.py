@@ -5,14 +5,15 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from nearkin.cluster.connection import connect, results
+from nearkin.model.listing import Listing, Tally
 from nearkin.model.model_file import load
 from nearkin.model.predictor import Predictor
-from nearkin.model.streaming import Tally, predict_file
+from nearkin.model.streaming import predict_file
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted
@@ -40,18 +41,22 @@ class Job(NamedTuple):
     n_jobs: int | None
 
 
-def predict_parts(job: Job, output: Path | None, tally: Tally) -> None:
+def predict_parts(job: Job, output: Path | None, listing: Listing, tally: Tally) -> None:
     """Write each part's predictions under the same name in the new folder `output`, whole or not at all."""
     if output is None or str(output) == "-":
         raise InputError("A cluster writes a folder of Parquet parts. Name a new folder with -o.")
-    parts = parts_of(job.folder)
+    if listing.top is not None:
+        raise InputError(
+            "--top makes one list, and a cluster writes a file for each part. Leave out --scheduler."
+        )
+    parts, task = parts_of(job.folder), partial(predict_file, listing=listing)
     with _whole_folder(output, job.folder) as draft:
         targets = [
             draft / (path if path.suffix.lower() == ".parquet" else f"{path}.parquet") for path in parts
         ]
         for target in targets:
             target.parent.mkdir(parents=True, exist_ok=True)
-        for counts in _on_workers(job, "Predicting", predict_file, list(parts.values()), targets):
+        for counts in _on_workers(job, "Predicting", task, list(parts.values()), targets):
             tally.add(counts)
 
 

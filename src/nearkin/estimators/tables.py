@@ -4,7 +4,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from nearkin.api.model import Model
 from nearkin.estimators.classifiers import put_ahead
 from nearkin.estimators.table_input import as_table, is_frame, typed_values
 from nearkin.estimators.validation import Estimator, as_amounts, checked_weights, checked_y, group_codes
+from nearkin.predict.intervals import LEVEL, check_level
 from nearkin.predict.neighbour_model import Answers
 from nearkin.runtime.arguments import check_count
 from nearkin.runtime.arrays import Floats
@@ -30,7 +31,6 @@ from nearkin.tables.screening import fillers_of
 from nearkin.tables.table import Table
 from nearkin.train.problem import pose
 from nearkin.train.request import Request, as_k
-from nearkin.train.selection import Validation
 from nearkin.train.target import Target, of_classes
 from nearkin.train.task import classes_and_codes
 from nearkin.train.training import train
@@ -38,7 +38,6 @@ from nearkin.train.training import train
 
 class _Learnt(NamedTuple):
     model: Model
-    validation: Validation
     names: list[str]
     left_out: dict[str, str]
     codes: Floats
@@ -79,7 +78,7 @@ class _TableEstimator(Estimator):
         self.model_, self.left_out_, self._names = trained.model, trained.left_out, trained.names
         return trained
 
-    def _answers(self, X: Any) -> Answers:
+    def _answers(self, X: Any, level: float = LEVEL) -> Answers:
         self._check_fitted()
         X = as_table(self, X, self._names, reset=False, by_name=self._by_name)
         predictor = self.model_.predictor
@@ -91,7 +90,7 @@ class _TableEstimator(Estimator):
                 doubts.append(f"Row {blank.argmax()} has every input missing, so nothing speaks for it.")
             for doubt in doubts:
                 warnings.warn(doubt, stacklevel=3)
-            return predictor.answer(values)
+            return predictor.answer(values, predictor.recognise(values), level)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -192,9 +191,7 @@ class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
         amounts = as_amounts(given)
         if given.dtype.kind == "f":  # the table reads a float32 by its shortest digits, as `nearkin.fit` does
             amounts = given
-        self._validation = self._fit(
-            source, amounts, getattr(y, "name", None), sample_weight, groups, "regression"
-        ).validation
+        self._fit(source, amounts, getattr(y, "name", None), sample_weight, groups, "regression")
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -203,9 +200,7 @@ class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """The (rows, 2) lower and upper ends of intervals that hold the outcome `level` of the time."""
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
-        return self.predict(X)[:, None] + np.array([-1, 1]) * self._validation.margin(level)
+        return np.asarray(self._answers(X, check_level(level)).quantiles)
 
 
 @fork_safe
@@ -230,7 +225,10 @@ def _train(source: Any, added: dict[str, NDArray[Any]], request: Request) -> _Le
                 warnings.warn(message, stacklevel=5)
     left_out = {name: role.value for name, role in trained.problem.roles.left_out.items() if inputs.has(name)}
     return _Learnt(
-        Model(with_record(trained)), trained.choice.validation, inputs.names, left_out, target.outcomes(table)
+        Model(with_record(trained.on_all_rows(), trained.problem)),
+        inputs.names,
+        left_out,
+        target.outcomes(table),
     )
 
 

@@ -252,7 +252,7 @@ class LearnedMetric(ClassNamePrefixFeaturesOutMixin, _MetricTransformer):  # typ
         groups = None if groups is None else group_codes(groups, len(matrix))
         seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
         training = _with_outcomes(self, matrix, y)
-        folds = make_folds(training.outcomes, groups, None, seed)
+        folds = make_folds(training.outcomes, groups, None, seed).validation
         with limited_to(self.n_jobs):
             return self._fit(replace(training, groups=groups, folds=folds, seed=seed))
 

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
+from itertools import repeat
 
 import numpy as np
 
-from nearkin.model.explanation import MOST_LISTED, Base, Explanation, Influence, Neighbour, Others, Value
+from nearkin.model.explanation import (
+    MOST_LISTED,
+    Adjustment,
+    Base,
+    Explanation,
+    Influence,
+    Neighbour,
+    Others,
+    Value,
+)
 from nearkin.model.predictor import Predictor
 from nearkin.numerics.sampling import at_most
+from nearkin.predict.intervals import LEVEL
 from nearkin.predict.neighbourhoods import RowWeights
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.blas import one_blas_thread
-from nearkin.runtime.errors import InputError
-from nearkin.tables.columns import UNSEEN
+from nearkin.runtime.errors import InputError, option, unknown_name
+from nearkin.tables.columns import UNSEEN, Column
+from nearkin.tables.parsing.cells import name_key
 from nearkin.tables.table import Table
 
 _ROWS_AT_LARGE = 128  # stand for all the stored rows, when inputs are compared
@@ -26,6 +38,7 @@ def explain(
     most: int = MOST_LISTED,
     first_row: int = 1,
     only: int | None = None,
+    show: Sequence[str] = (),
 ) -> list[Explanation]:
     """An explanation for each row of `table`, numbered from `first_row`, or `only` for that number.
 
@@ -36,30 +49,56 @@ def explain(
     values = table.matrix(predictor.stored.inputs)
     if only is not None:  # cut out after reading: other rows may show what "1,234" means
         values, table, first_row = values[[only - first_row]], table.take([only - first_row]), only
+    ids = predictor.stored.ids_in(table)
+    shown, own = _inputs_named(predictor, show), predictor.recognise(values, ids)
+    explained: dict[int, Explanation] = {}
     with one_blas_thread():
-        return list(_Explainer(predictor, most).explain(table, values, first_row))
+        for route in predictor.routes(own):
+            queries = route.queries.tolist()
+            each = _Explainer(route.predictor, most).explain(
+                table.take(queries), values[queries], route.leave_out
+            )
+            explained |= dict(zip(queries, each, strict=True))
+    names = [None] * len(values) if ids is None else ids.cast(str).to_list()
+    return [replace(explained[at], row=first_row + at, id=name, shown=shown) for at, name in enumerate(names)]
+
+
+def _inputs_named(predictor: Predictor, names: Sequence[str]) -> list[str]:
+    """In the model's spelling. Its id and its target are always shown."""
+    inputs = {column.key: column.name for column in predictor.stored.inputs}
+    always = {name_key(name) for name in (predictor.stored.id, predictor.target.name) if name}
+    for name in names:
+        if name_key(name) not in inputs.keys() | always:
+            raise InputError(
+                f"{unknown_name('input', name, inputs.values())} A model stores only its inputs,"
+                f" so {option('show')} can name no other column."
+            )
+    return list(dict.fromkeys(inputs[key] for key in map(name_key, names) if key in inputs))
 
 
 class _Explainer:
     def __init__(self, predictor: Predictor, most: int) -> None:
         self.predictor, self.stored, self.most = predictor, predictor.stored, most
 
-    def explain(self, table: Table, values: Floats, first_row: int) -> Iterator[Explanation]:
+    def explain(self, table: Table, values: Floats, leave_out: Ints | None) -> Iterator[Explanation]:
+        """Rows that are stored cases have a `leave_out`."""
         predictor, stored, settings = self.predictor, self.stored, self.predictor.settings
-        points = stored.coordinates(values)
-        answers = predictor.neighbour_model.predict(points, settings)
+        points, answers = stored.coordinates(values), predictor.answer_without(values, leave_out, LEVEL)
         predictions, lower, upper = predictor.outcomes_of(answers)
-        notes = stored.notes(values, answers.nearest, settings.far)
-        ids = table.written(stored.id).cast(str) if stored.id and table.has(stored.id) else None
+        notes = stored.notes(
+            values, answers.nearest, settings.far, np.full(len(values), leave_out is not None)
+        )
         at_large = stored.values[at_most(len(stored), _ROWS_AT_LARGE)]
         for at, inputs in enumerate(self._own_values(table, values)):
-            behind = predictor.neighbour_model.search(settings, points[[at]]).row_weights(settings)
+            without = None if leave_out is None else leave_out[[at]]
+            behind = predictor.neighbour_model.search(settings, points[[at]], without).row_weights(settings)
             compared = stored.values[behind.rows[: max(self.most, _MOST_COMPARED)]]
             parts = stored.space.contributions(values[[at]], np.concatenate([compared, at_large]))
             near, far = np.split(parts, [len(compared)])
+            adjustments = self._adjustments(values[[at]], behind)
             yield Explanation(
-                row=first_row + at,
-                id=None if ids is None else ids[at],
+                row=at + 1,
+                id=None,
                 target=predictor.target.name,
                 prediction=self._outcome(predictions[at]),
                 probabilities=self._by_class(answers.averages[at]) if predictor.classes else None,
@@ -73,7 +112,25 @@ class _Explainer:
                 others=self._others(behind),
                 base=self._base(behind.base_weight),
                 influences=self._influences(np.abs(behind.weights[: len(near)]), near, far),
+                average=self._average(behind) if adjustments else None,
+                adjustments=adjustments,
             )
+
+    def _average(self, behind: RowWeights) -> float:
+        base = behind.base_weight * self.predictor.neighbour_model.stored.base[0]
+        return float(behind.plain_weights @ self.predictor.outcomes[behind.rows] + base)
+
+    def _adjustments(self, query: Floats, behind: RowWeights) -> list[Adjustment]:
+        """The largest first. Each is the mean rise along the plane, from the neighbours to the query."""
+        if behind.slope is None:
+            return []
+        values, shares = self.stored.values[behind.rows], behind.plain_weights / behind.plain_weights.sum()
+        slopes = np.broadcast_to(behind.slope, (len(values), len(behind.slope)))
+        amounts = shares @ self.stored.space.moves_along(slopes, query, values)
+        typical, common = zip(*map(_typical, self.stored.inputs, values.T, repeat(shares)), strict=False)
+        [shown] = self._values(np.array([typical]))
+        adjustments = map(Adjustment, shown, amounts.tolist(), shown.values(), common)
+        return sorted(adjustments, key=lambda adjustment: -abs(adjustment.amount))
 
     def _listed(self, behind: RowWeights, differences: Floats) -> Iterator[Neighbour]:
         stored, rows = self.stored, behind.rows[: self.most]
@@ -89,6 +146,7 @@ class _Explainer:
                 dict(zip(self.stored.space.columns, parts, strict=True))
                 for parts in differences[: self.most].tolist()
             ],
+            behind.plain_weights[: self.most].tolist(),
         )
 
     def _others(self, behind: RowWeights) -> list[Others]:
@@ -141,6 +199,17 @@ class _Explainer:
                 for row, text in zip(unseen, table.written(column.name)[unseen], strict=True):
                     values[row][column.name] = str(text)
         return values
+
+
+def _typical(column: Column, values: Floats, shares: Floats) -> tuple[float, float | None]:
+    known = ~np.isnan(values)
+    if column.kind == "number" and shares[known].sum() > 0:
+        return float(np.average(values[known], weights=shares[known])), None
+    if column.kind != "category" and known.all():
+        return float(np.quantile(values, 0.5, weights=shares, method="inverted_cdf")), None
+    distinct, places = np.unique(values, return_inverse=True)
+    totals = np.bincount(places, shares)
+    return float(distinct[totals.argmax()]), float(totals.max())
 
 
 def shortened(explanation: Explanation, most: int) -> Explanation:

@@ -1,6 +1,6 @@
 """The cases behind one prediction, as plain data. The field names are the keys of `explain --json`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 MOST_LISTED, LISTED_ON_SCREEN = 1000, 10
@@ -12,7 +12,10 @@ Value = float | str | None
 
 @dataclass(frozen=True)
 class Neighbour:
-    """A stored row. `differences` splits its squared distance among the inputs."""
+    """A stored row. `differences` splits its squared distance among the inputs.
+
+    `plain_weight` is its `weight` before a local plane tilts it.
+    """
 
     row: int
     id: str | None
@@ -21,6 +24,7 @@ class Neighbour:
     weight: float
     inputs: dict[str, Value]
     differences: dict[str, float]
+    plain_weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,26 @@ class Influence:
 
 
 @dataclass(frozen=True)
+class Adjustment:
+    """What a local plane adds to the neighbours' average, for this row's difference in one input."""
+
+    column: str
+    amount: float
+    typical: Value
+    """The neighbours' mean number, middle date or commonest level."""
+    share: float | None
+    """Of their weight that has that level."""
+
+
+@dataclass(frozen=True)
 class Explanation:
     """One prediction and all that went into it.
 
     The weights of `neighbours`, `others` and `base` sum to 1. Weighting their outcomes by them gives
     `probabilities`, or the `prediction` of a regression. Rows are counted from 1.
+
+    Under a local plane, the prediction is also the `average` under the plain weights plus the `adjustments`.
+    `shown` names the inputs to print first.
     """
 
     row: int
@@ -81,6 +100,9 @@ class Explanation:
     others: list[Others]
     base: Base
     influences: list[Influence]
+    average: float | None = None
+    adjustments: list[Adjustment] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

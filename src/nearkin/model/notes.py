@@ -10,6 +10,7 @@ from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.space.levels import level_slots
 from nearkin.tables.columns import Column
 
+STORED_CASE = "stored case: predicted without its own outcome"
 _MOST_NAMED = 3
 
 
@@ -27,7 +28,7 @@ class Doubts:
             slack = np.where(numbers & (lowest <= highest), highest - lowest, np.inf)
             self._lowest, self._highest = lowest - slack, highest + slack
 
-    def notes(self, inputs: Floats, far: Bools) -> pl.Series:
+    def notes(self, inputs: Floats, far: Bools, stored: Bools) -> pl.Series:
         """A note for each row, or null."""
         missing = np.isnan(inputs)
         unseen = np.zeros_like(missing)
@@ -35,10 +36,10 @@ class Doubts:
             unseen[:, place] = ~seen[level_slots(inputs[:, place])] & ~missing[:, place]
         outside = (inputs < self._lowest) | (inputs > self._highest)
         odd = (missing & self._mostly_given) | unseen | outside
-        rows = np.flatnonzero(odd.any(axis=1) | missing.all(axis=1) | far)
+        rows = np.flatnonzero(odd.any(axis=1) | missing.all(axis=1) | far | stored)
         if not len(rows):
             return pl.Series("note", [None], pl.String).new_from_index(0, len(inputs))
-        flags = np.column_stack([missing[rows], unseen[rows], outside[rows], far[rows]])
+        flags = np.column_stack([missing[rows], unseen[rows], outside[rows], far[rows], stored[rows]])
         packed = np.packbits(flags, axis=1)
         _, firsts, patterns = np.unique(
             packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
@@ -49,16 +50,16 @@ class Doubts:
         return texts.gather(choices)
 
     def _note(self, flags: Bools) -> str:
-        missing, unseen, outside = flags[:-1].reshape(3, -1)
+        (missing, unseen, outside), (far, stored) = flags[:-2].reshape(3, -1), flags[-2:].tolist()
         if missing.all():
-            return "every input missing"
+            return "; ".join([STORED_CASE] * stored + ["every input missing"])
         reasons = {
             "missing": missing & self._mostly_given,
             "unseen category": unseen,
             "far outside the stored range": outside,
         }
         parts = [f"{reason}: {self._listed(which)}" for reason, which in reasons.items() if which.any()]
-        return "; ".join([*parts, "no close neighbour"] if flags[-1] else parts)
+        return "; ".join([STORED_CASE] * stored + parts + ["no close neighbour"] * far)
 
     def _listed(self, which: Bools) -> str:
         places = np.flatnonzero(which)

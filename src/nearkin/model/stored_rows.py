@@ -1,18 +1,21 @@
 """A table's rows, ready to be searched. They need no target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from nearkin.model.notes import Doubts
 from nearkin.model.shifts import Bins, ShiftWatch, stored_bins
-from nearkin.runtime.arrays import Floats, Ints
+from nearkin.numerics.hashing import Hashes, row_hashes
+from nearkin.runtime.arrays import Bools, Floats, Ints, places_in
 from nearkin.search.index import Index
 from nearkin.search.rows import HandedOver
 from nearkin.space.levels import count_slots
 from nearkin.space.space import Space
 from nearkin.tables.columns import Column
+from nearkin.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,13 +41,44 @@ class StoredRows:
     def coordinates(self, values: Floats) -> Floats:
         return self.space.coordinates(values, self.n_jobs)
 
-    def notes(self, values: Floats, nearest: Floats, far: float | None) -> pl.Series:
-        """For each new row, the reasons why the stored rows may not speak for it, or null."""
-        return self._doubts.notes(values, nearest > (float("inf") if far is None else far))
+    def take(self, rows: Ints) -> "StoredRows":
+        ids = None if self.ids is None else [self.ids[row] for row in rows.tolist()]
+        return replace(self, values=self.values[rows], source_rows=self.source_rows[rows], ids=ids)
+
+    def ids_in(self, table: Table) -> pl.Series | None:
+        return table.written(self.id) if self.id is not None and table.has(self.id) else None
+
+    def find(self, values: Floats, ids: pl.Series | None, distinctive: Bools) -> Ints:
+        """For each row, the stored row with its inputs that is `distinctive` or has its id too; or -1."""
+        (ascending, order), hashes = self._hashes, row_hashes(values, n_jobs=self.n_jobs)
+        places = places_in(ascending, hashes)
+        alike = np.flatnonzero(places >= 0)
+        found = np.where((places >= 0) & distinctive[order[places]], order[places], -1)
+        if ids is not None and len(alike):
+            keys = zip(hashes[alike].tolist(), ids.gather(alike).cast(str), strict=True)
+            named = np.array([self._rows_by_id.get(key, -1) for key in keys])
+            found[alike] = np.where(named >= 0, named, found[alike])
+        return found
+
+    def notes(self, values: Floats, nearest: Floats, far: float | None, stored: Bools) -> pl.Series:
+        """For each row, whether it is a `stored` case, and any reasons to doubt its answer; or null."""
+        return self._doubts.notes(values, nearest > (float("inf") if far is None else far), stored)
 
     def watch_shifts(self) -> ShiftWatch:
         """A watch to show each batch of new rows, and then to ask for its warnings."""
         return ShiftWatch(self._bins)
+
+    @cached_property
+    def _hashes(self) -> tuple[Hashes, Ints]:
+        """In ascending order, and the rows that they belong to."""
+        hashes = row_hashes(self.values, n_jobs=self.n_jobs)
+        order = hashes.argsort()
+        return hashes[order], order
+
+    @cached_property
+    def _rows_by_id(self) -> dict[tuple[int, str | None], int]:
+        keys = zip(row_hashes(self.values, n_jobs=self.n_jobs).tolist(), self.ids or (), strict=False)
+        return {key: row for row, key in enumerate(keys) if key[1] is not None}
 
     @cached_property
     def _doubts(self) -> Doubts:

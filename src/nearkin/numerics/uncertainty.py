@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import exp, log, sqrt
+from math import exp, hypot, log, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +14,17 @@ from nearkin.runtime.arrays import Floats, Interval, Ints
 _ROUNDING = 1e-12
 _UPPER_END, _NORMAL_QUANTILE = 0.975, 1.96  # of a 95% interval
 _WIDEST_FACTOR = 1e6  # keeps the ends of a hopeless interval finite
+_TAIL_ROOTS = 1.5  # the tail is so many times the root of the rows, which balances bias against noise
+# A sample lacks a value exp(2.5) = 12 times rarer than its largest nine times in ten.
+_RARER_BY = 2.5
 
 
 class Estimate(NamedTuple):
     value: float
     standard_error: float
     freedom: float
+    unseen: float = 0.0
+    """What values too rare to be in the sample may add."""
 
     @property
     def quantile(self) -> float:
@@ -31,7 +36,7 @@ class Estimate(NamedTuple):
         if self.value <= 0:
             return [0.0, 0.0]
         factor = exp(min(self.quantile * self.standard_error / self.value, log(_WIDEST_FACTOR)))
-        return [self.value / factor, self.value * factor]
+        return [self.value / factor, self.value + hypot(self.value * (factor - 1), self.unseen)]
 
     def logit_interval(self) -> Interval:
         """An interval for a value strictly between 0 and 1."""
@@ -105,6 +110,25 @@ class Design:
         mean = self.mean(values)
         squares = (self.shares * (values - mean.value)) ** 2
         return mean._replace(freedom=min(mean.freedom, 2 * _worth(squares))) if squares.any() else mean
+
+    def unbounded_loss(self, values: Floats) -> Estimate:
+        """As `loss`, allowing for a larger value than any seen. The longer the tail (by Hill), the larger."""
+        size = min(len(values), max(3, int(_TAIL_ROOTS * sqrt(len(values)))) + 1)
+        least, *tail = np.sort(values)[-size:]
+        length = min(1.0, float(np.log(np.divide(tail, least)).mean())) if least > 0 and tail else 1.0
+        return self.loss(values)._replace(
+            unseen=float((self.shares * values).max()) * exp(_RARER_BY * length)
+        )
+
+    def median(self, values: Floats) -> tuple[float, Interval]:
+        """With the interval between the ranks that a half could be (Woodruff)."""
+
+        def at(shares: Any) -> Any:
+            return np.quantile(values, shares, weights=self.shares, method="inverted_cdf").tolist()
+
+        below = self.mean((values <= at(0.5)) * 1.0)
+        reach = below.quantile * below.standard_error
+        return at(0.5), at(np.clip([0.5 - reach, 0.5 + reach], 0, 1))
 
     def rate(self, happened: Floats) -> tuple[float, Interval]:
         """The share of rows where something happened, with its interval."""

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.predict import spread
 from nearkin.predict.averages import average, sweep, vote
 from nearkin.predict.outcomes import SiteOutcomes
-from nearkin.predict.planes import linear_weights
+from nearkin.predict.planes import linear_weights, plane_slope
 from nearkin.predict.settings import Settings
 from nearkin.predict.weights import weigh
 from nearkin.runtime.arrays import Floats, Ints
@@ -23,11 +23,15 @@ class RowWeights(NamedTuple):
     distances: Floats
     weights: Floats
     base_weight: float
+    plain_weights: Floats
+    """What they would be without a plane."""
+    slope: Floats | None
+    """Of the plane, along each coordinate."""
 
 
-def base_weight(shrinkage: float, supports: Floats) -> Floats:
+def base_weight(shrinkage: float, supports: Floats, doubt: float = 0.0) -> Floats:
     """The base rate's part of an answer, where the neighbours' weights sum to `supports`."""
-    return shrinkage / (supports + shrinkage)
+    return (shrinkage + doubt * supports) / (supports + shrinkage)
 
 
 class Neighbourhoods(NamedTuple):
@@ -61,8 +65,9 @@ class Neighbourhoods(NamedTuple):
         averages, supports = self.sweep(settings, ks)
         if settings.ridge is not None:
             averages = np.vstack([self.planes(settings, k, [settings.ridge]) for k in ks])
-        if settings.shrinkage:
-            averages += base_weight(settings.shrinkage, supports)[..., None] * (self.stored.base - averages)
+        if settings.shrinkage or settings.doubt:
+            pulls = base_weight(settings.shrinkage, supports, settings.doubt)
+            averages += pulls[..., None] * (self.stored.base - averages)
         return averages
 
     def sweep(self, settings: Settings, ks: Sequence[int] | Ints) -> tuple[Floats, Floats]:
@@ -76,7 +81,8 @@ class Neighbourhoods(NamedTuple):
     def planes(self, settings: Settings, k: int, ridges: Sequence[float]) -> Floats:
         """The (ridges, queries, columns) values of a plane through each query's k neighbours."""
         tilted = self._plane_weights(weigh(self.neighbours, k, settings), ridges)
-        return np.stack([average(self.neighbours, weights, self.stored.totals[0]) for weights in tilted])
+        values = [average(self.neighbours, weights, self.stored.totals[0]) for weights in tilted]
+        return np.clip(values, settings.lowest, settings.highest)
 
     def classes(self, averages: Floats, threshold: float) -> Ints:
         """The winning class of each output, along the last axis in place of the columns."""
@@ -99,23 +105,42 @@ class Neighbourhoods(NamedTuple):
 
     def row_weights(self, settings: Settings) -> RowWeights:
         """Of the only query: the weights with which `averages` sums the stored outcomes and the base rate."""
-        weights = weigh(self.neighbours, settings.k, settings)
-        to_base = float(base_weight(settings.shrinkage, (weights * self._masses()).sum()))
+        plain = weigh(self.neighbours, settings.k, settings)
+        copies, sites, left_out = self.index.copies, self.neighbours.sites, self.neighbours.left_out[0]
+        sizes = np.where(plain == 0, 0, copies.starts[sites + 1] - copies.starts[sites])
+        entries = np.arange(len(sites)).repeat(sizes)
+        rows = copies.rows[np.arange(len(entries)) + (copies.starts[sites] - sizes.cumsum() + sizes)[entries]]
+        entries, rows = entries[rows != left_out], rows[rows != left_out]
+        shares = plain[entries] * self.stored.masses[rows]
+        to_base = float(base_weight(settings.shrinkage, shares.sum(), settings.doubt))
+        weights = shares = shares / shares.sum()
+        slope = None
         if settings.ridge is not None:
-            weights = self._plane_weights(weights, [settings.ridge])[0]
-        copies, sites = self.index.copies, self.neighbours.sites
-        sizes = np.where(weights == 0, 0, copies.starts[sites + 1] - copies.starts[sites])
-        rows = copies.rows[
-            np.arange(sizes.sum()) + (copies.starts[sites] - sizes.cumsum() + sizes).repeat(sizes)
-        ]
-        weights = weights.repeat(sizes) * self.stored.masses[rows]
-        distances = self.neighbours.distances.repeat(sizes)
-        return RowWeights(rows, distances, weights / weights.sum() * (1 - to_base), to_base)
+            outcomes = self.stored.outcomes.values[rows, 0]
+            tilts = (
+                self._plane_weights(plain, [settings.ridge])[0][entries] * self.stored.masses[rows] - shares
+            )
+            mean, rise = shares @ outcomes, tilts @ outcomes
+            # A plane that would pass a bound is tilted only as far as that.
+            within = settings.lowest <= mean + rise <= settings.highest
+            part = 1 if within else (np.clip(mean + rise, settings.lowest, settings.highest) - mean) / rise
+            offsets = self.index.points[sites[entries]] - self._points()[0]
+            weights, slope = (
+                shares + part * tilts,
+                part * plane_slope(offsets, shares, outcomes, settings.ridge),
+            )
+        rest, distances = 1 - to_base, self.neighbours.distances[entries]
+        return RowWeights(
+            rows, distances, weights * rest, to_base, shares * rest, None if slope is None else slope * rest
+        )
+
+    def _points(self) -> Floats:
+        return self.index.points_of(self.neighbours.left_out) if self.queries is None else self.queries
 
     def _plane_weights(self, weights: Floats, ridges: Sequence[float]) -> Floats:
         """For each ridge, what the entries' `weights` become under a plane. Some turn negative."""
         index, masses, (starts, sites, *_) = self.index, self._masses(), self.neighbours
-        queries = index.points_of(self.neighbours.left_out) if self.queries is None else self.queries
+        queries = self._points()
         return (
             linear_weights(index.points, queries, starts, sites, weights * masses, ridges, index.n_jobs)
             / masses

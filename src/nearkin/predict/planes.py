@@ -71,6 +71,15 @@ def linear_weights(
     return equivalent
 
 
+def plane_slope(offsets: Floats, shares: Floats, outcomes: Floats, ridge: float) -> Floats:
+    """The slope of the plane that `linear_weights` fits for one query. The `shares` sum to 1."""
+    roots, penalty = np.sqrt(shares), ridge * (shares @ np.square(offsets).mean(axis=1) or 1)
+    left, lengths, right = np.linalg.svd((offsets - shares @ offsets) * roots[:, None], full_matrices=False)
+    return np.asarray(
+        (roots * (outcomes - shares @ outcomes) @ left * lengths / (lengths**2 + penalty)) @ right
+    )
+
+
 def _stack_weights(offsets: Floats, weights: Floats, ridges: Sequence[float]) -> Floats:
     """`offsets` is (queries, neighbours, columns), and is overwritten."""
     shares = weights / weights.sum(axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
 from numpy.typing import ArrayLike
 
@@ -10,7 +11,7 @@ from nearkin.runtime.arrays import Floats
 
 @dataclass(frozen=True)
 class Settings:
-    """The fields up to `far` are keys of the model file: add one only with a default that changes nothing."""
+    """Those up to `highest` are keys of the model file: a new one's default must change nothing."""
 
     k: int
     """0 takes every row within the `radius`."""
@@ -25,9 +26,14 @@ class Settings:
     threshold: float = 0.5
     """Two classes: this probability or more predicts the positive class."""
     margin: float | None = None
-    """Regression: half the width of the 90% interval."""
+    """Regression in format 1: half the width of every 90% interval."""
     far: float | None = None
     """A row further than this from every stored row has no close neighbour."""
+    doubt: float = 0.0
+    """The base rate's part of every answer, however many neighbours agree."""
+    lowest: float = -inf
+    highest: float = inf
+    """A plane's value, and an interval, stay between these."""
     radius: ArrayLike = 0.0
     """One for all queries, or one for each."""
     share_ties: bool = True

@@ -10,6 +10,7 @@ from nearkin.runtime.kernels import lean_kernel, step, subroutine
 from nearkin.search.copies import Copies
 from nearkin.search.neighbours import TIE, Neighbours
 
+_SAFE_SQUARE = 1e280  # has neither overflowed nor lost digits
 Summary = tuple[float, float, float]  # the weight, mean and standard deviation of some rows
 
 
@@ -59,11 +60,14 @@ def quantiles(neighbours: Neighbours, weights: Floats, ranked: Ranked, levels: F
 
 @step
 def _pooled(summary: Summary, weight: float, mean: float, deviation: float) -> Summary:
-    """Two sets of rows as one. Nothing is squared, so outcomes of any size are safe."""
+    """Two sets of rows as one. Outcomes of any size are safe."""
     if weight == 0 or summary[0] == 0:
         return summary if weight == 0 else (weight, mean, deviation)
     total, gap = summary[0] + weight, mean - summary[1]
     old, new = summary[0] / total, weight / total
+    variance = old * summary[2] * summary[2] + new * (deviation * deviation + old * gap * gap)
+    if 1 / _SAFE_SQUARE < variance < _SAFE_SQUARE:  # several times as fast as `hypot`
+        return total, summary[1] + new * gap, sqrt(variance)
     within = hypot(sqrt(old) * summary[2], sqrt(new) * deviation)
     return total, summary[1] + new * gap, hypot(within, sqrt(old * new) * gap)
 

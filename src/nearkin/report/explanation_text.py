@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
+from math import floor, log10
 from shutil import get_terminal_size
 from textwrap import fill
 
 from rich.cells import cell_len
 
-from nearkin.model.explanation import Explanation, Value
+from nearkin.model.explanation import Explanation, Others, Value
 from nearkin.runtime.text import printable
 from nearkin.runtime.words import counted, number, percent, shorten
 
 _WIDTH, _CELL, _GAP = 110, 18, 2  # characters: a line where there is no terminal, a cell, and between cells
 _MOST_NAMED, _LEAST_SHARE = 4, 0.05  # a sentence names only the few inputs that matter
+_MOST_ADJUSTED, _LEAST_ADJUSTED = (
+    8,
+    0.01,
+)  # inputs get a line each, if they make this share of all adjustments
+_LEADING, _DIGITS = 4, 5  # columns before the inputs; significant digits of an adjusted amount
+_NO_WEIGHT = 1e-9  # what rounding can leave of a sum of weights
 
 
 def explanation_text(explanation: Explanation) -> str:
@@ -24,7 +31,8 @@ def explanation_text(explanation: Explanation) -> str:
     if hidden:
         below.append(f"No room for {counted(hidden, 'more input')}; the JSON form has them all.")
     above, below = ([fill(printable(sentence), width) for sentence in part] for part in (above, below))
-    return "\n".join([*above, "", *table, "", *below])
+    steps = _aligned(adjustment_lines(explanation), [True, False, False, False])
+    return "\n".join([*above, "", *table, "", *steps, *[""] * bool(steps), *below])
 
 
 def headline(explanation: Explanation) -> str:
@@ -75,22 +83,54 @@ def arithmetic(explanation: Explanation) -> str:
     parts = [f"The answer rests on {counted(rows, 'neighbour')}"]
     if rows > explanation.k:
         parts = [f"{parts[0]}, as ties share the k = {explanation.k} places"]
-    if explanation.probabilities is None:
+    if explanation.average is not None:
+        parts.append("It is their weighted average, adjusted for how this row differs from them")
+    elif explanation.probabilities is None:
         parts.append("It is the sum of weight times outcome")
     else:
         pull = ", plus its part of the base rate's" if explanation.base.weight else ""
         parts.append(f"A class's probability is the sum of its neighbours' weights{pull}")
-    weights = [each.weight for each in explanation.neighbours] + [each.weight for each in explanation.others]
-    if any(weight < 0 for weight in weights):
-        parts.append("Weights below 0 follow the local trend")
     return ". ".join(parts) + "."
 
 
+def adjustment_lines(explanation: Explanation) -> list[list[str]]:
+    """Under a local plane: the steps from the neighbours' average to the prediction, as in an appraisal."""
+    if explanation.average is None:
+        return []
+    amounts = [abs(each.amount) for each in explanation.adjustments]
+    large = [
+        each
+        for each in explanation.adjustments[:_MOST_ADJUSTED]
+        if abs(each.amount) > _LEAST_ADJUSTED * sum(amounts)
+    ]
+    listed = [each for each in explanation.adjustments if each in large or each.column in explanation.shown]
+    rest = [each.amount for each in explanation.adjustments if each not in listed]
+    # To the same place as the prediction's leading digits, so that the column adds up.
+    scale = max(abs(explanation.average), *amounts) or 1
+    places = max(0, _DIGITS - 1 - floor(log10(scale)))
+    lines = [
+        ["", "This row", "Neighbours", shorten(explanation.target, _CELL)],
+        ["Neighbours' average", "", "", f"{explanation.average:,.{places}f}"],
+    ]
+    for each in listed:
+        typical = number(each.typical) if isinstance(each.typical, float) else _value(each.typical)
+        typical += "" if each.share is None else f" ({each.share:.0%})"
+        own = _value(explanation.inputs[each.column])
+        lines.append(
+            [f"Adjust for {shorten(each.column, _CELL)}", own, typical, f"{each.amount:+z,.{places}f}"]
+        )
+    if any(rest):
+        lines.append(
+            [f"Adjust for {counted(len(rest), 'other input')}", "", "", f"{sum(rest):+z,.{places}f}"]
+        )
+    return [*lines, ["Prediction", "", "", f"{explanation.prediction:,.{places}f}"]]
+
+
 def _most_telling(explanation: Explanation) -> list[str]:
-    """The inputs, taking turns between those that make the neighbours near and those that keep them apart."""
+    """The inputs asked for; then by turns those that make the neighbours near and that keep them apart."""
     apart = sorted(explanation.influences, key=lambda each: -each.to_neighbours)
     pairs = zip(explanation.influences, apart, strict=True)
-    return list(dict.fromkeys(each.column for pair in pairs for each in pair))
+    return list(dict.fromkeys([*explanation.shown, *(each.column for pair in pairs for each in pair)]))
 
 
 def table_lines(explanation: Explanation) -> list[list[str]]:
@@ -105,21 +145,27 @@ def table_lines(explanation: Explanation) -> list[list[str]]:
     for each in neighbours:
         name = f"{each.row:,}" + (f" ({shorten(each.id, _CELL)})" if each.id else "")
         values = [_value(each.inputs[name]) for name in inputs]
-        lines.append([name, _value(each.outcome), _weight(each.weight), number(each.distance), *values])
+        weight = each.weight if explanation.average is None else each.plain_weight or 0
+        lines.append([name, _value(each.outcome), _weight(weight), number(each.distance), *values])
     return lines + [line + [""] * len(inputs) for line in _totals(explanation)]
 
 
 def _table(explanation: Explanation, width: int) -> tuple[list[str], int]:
     """The table's lines, and how many inputs it has no room for."""
-    columns = list(zip(*table_lines(explanation), strict=True))
-    widths = [max(map(cell_len, column)) for column in columns]
-    shown = max(4, sum(end - _GAP <= width for end in accumulate(each + _GAP for each in widths)))
+    lines = table_lines(explanation)
+    ends = accumulate(max(map(cell_len, column)) + _GAP for column in zip(*lines, strict=True))
+    shown = max(_LEADING + len(explanation.shown), sum(end - _GAP <= width for end in ends))
     samples = ["row", explanation.prediction, 0, 0, *map(explanation.inputs.get, _most_telling(explanation))]
+    return _aligned(lines, [isinstance(sample, str) for sample in samples[:shown]]), len(samples) - shown
+
+
+def _aligned(lines: list[list[str]], is_text: list[bool]) -> list[str]:
+    """As many columns as `is_text` describes."""
     padded = [
-        [_padded(cell, room, isinstance(sample, str)) for cell in column]
-        for column, room, sample in zip(columns[:shown], widths, samples, strict=False)
+        [_padded(cell, max(map(cell_len, column)), text) for cell in column]
+        for column, text in zip(zip(*lines, strict=True), is_text, strict=False)
     ]
-    return [(" " * _GAP).join(line).rstrip() for line in zip(*padded, strict=True)], len(columns) - shown
+    return [(" " * _GAP).join(line).rstrip() for line in zip(*padded, strict=True)]
 
 
 def _padded(cell: str, room: int, is_text: bool) -> str:
@@ -129,7 +175,9 @@ def _padded(cell: str, room: int, is_text: bool) -> str:
 
 def _totals(explanation: Explanation) -> Iterator[list[str]]:
     """A line for each group of neighbours that is not listed, and for the pull towards all rows."""
-    for group in explanation.others:
+    for group in (
+        explanation.others if explanation.average is None else _untilted(explanation, explanation.average)
+    ):
         outcome = _outcome(group.outcome, _CELL)
         span = "-".join(dict.fromkeys(map(number, (group.nearest, group.furthest))))
         mean = "" if isinstance(group.outcome, str) else "mean "
@@ -145,6 +193,19 @@ def _totals(explanation: Explanation) -> Iterator[list[str]]:
         ]
     elif base.weight and base.mean is not None:
         yield ["all rows", f"mean {number(base.mean)}", _weight(base.weight), ""]
+
+
+def _untilted(explanation: Explanation, average: float) -> list[Others]:
+    """The neighbours that are not listed, as one group under their plain weights."""
+    others, base = explanation.others, explanation.base
+    listed = [(each.plain_weight or 0, float(each.outcome)) for each in explanation.neighbours]
+    listed.append((base.weight, base.mean or 0))
+    weight = 1 - sum(weight for weight, _ in listed)
+    if not others or weight < _NO_WEIGHT:
+        return []
+    mean = (average - sum(weight * outcome for weight, outcome in listed)) / weight
+    span = min(group.nearest for group in others), max(group.furthest for group in others)
+    return [Others(sum(group.rows for group in others), mean, *span, weight)]
 
 
 def _outcome(outcome: float | str, most: int) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nearkin.runtime.words import number, percent, shorten
-from nearkin.study.results import Contract, Evaluation
+from nearkin.runtime.words import counted, number, percent, shorten
+from nearkin.study.results import Alarms, Contract, Evaluation, RareEvent
 
 
 class ScoreLine(NamedTuple):
@@ -20,28 +20,58 @@ def _fraction(value: float) -> str:
 
 
 _SCORES: dict[str, tuple[str, Callable[[float], str], str]] = {
-    "error": ("Error", percent, "Share of rows predicted wrongly"),
     "cost": ("Cost per row", number, "Mean cost of the mistakes"),
+    "error": ("Error", percent, "Share of rows predicted wrongly"),
     "auc": ("AUC", _fraction, "How well it ranks: 0.5 is chance, 1 is perfect"),
     "brier": ("Brier score", number, "Squared error of the probabilities; lower is better"),
     "log_loss": ("Log loss", number, "Punishes confident mistakes; lower is better"),
     "rmse": ("RMSE", number, "Root of the mean squared miss"),
     "mae": ("MAE", number, "Mean size of a miss"),
+    "percentage_error": (
+        "Typical % error",
+        percent,
+        "Half of the misses are a smaller share of their outcome",
+    ),
     "r2": ("R2", _fraction, "Share of the variance explained"),
     "coverage": ("Coverage", percent, "Share of outcomes inside their 90% interval"),
 }
 
 
 def score_lines(evaluation: Evaluation) -> list[ScoreLine]:
-    """The scores that apply to the task, the headline score first."""
+    """The scores that apply to the task, and first the one that decided the verdict."""
     lines = []
-    for key, (name, show, meaning) in _SCORES.items():
+    for key in sorted(_SCORES, key=lambda key: key != evaluation.verdict.measure):
+        name, show, meaning = _SCORES[key]
         if (value := getattr(evaluation.holdout, key)) is not None:
             interval = " to ".join(map(show, getattr(evaluation.holdout, f"{key}_interval") or ()))
             baseline = getattr(evaluation.baseline, key)
             beside = "" if baseline is None else show(baseline)
             lines.append(ScoreLine(name, show(value), interval, beside, meaning))
     return lines
+
+
+def catch(event: RareEvent) -> str:
+    """What the model's own threshold makes of a rare event."""
+    caught, false_alarms = event.in_use.caught, event.in_use.false_alarms
+    start = f"It caught {caught:,} of the {event.events:,} '{shorten(event.label, 40)}' rows"
+    if not caught + false_alarms:
+        return f"{start}, and raised no alarm."
+    alarms, were = counted(caught + false_alarms, "alarm"), "was" if false_alarms == 1 else "were"
+    return f"{start}; {false_alarms:,} of its {alarms} {were} false."
+
+
+def threshold_lines(event: RareEvent, thresholds: list[Alarms]) -> list[list[str]]:
+    """Cells of the headings, and of each threshold."""
+    return [["Alarm from", "Caught", "False alarms", "Recall", "Precision"]] + [
+        [
+            f"{100 * each.threshold:.3g}%" + " (in use)" * (each == event.in_use),
+            f"{each.caught:,}",
+            f"{each.false_alarms:,}",
+            percent(each.recall),
+            "" if each.precision is None else percent(each.precision),
+        ]
+        for each in thresholds
+    ]
 
 
 def listed(names: Sequence[str], room: int) -> str:

@@ -19,7 +19,7 @@ from nearkin.report.style import (
     plain,
 )
 from nearkin.runtime.words import percent
-from nearkin.study.results import Calibration, Evaluation, Importance, Lift, Residuals, Roc
+from nearkin.study.results import Calibration, Evaluation, Importance, Lift, RareEvent, Residuals, Roc
 from nearkin.train.comparison import KCurve
 
 _SIZE = (4.3, 3.3)
@@ -27,7 +27,7 @@ _MOST_BARS, _MOST_NAMED_CURVES = 15, 6  # more would be hard to tell apart
 
 
 def figures(evaluation: Evaluation) -> dict[str, Figure]:
-    """Those that apply of "k", "roc", "calibration", "lift", "predictions", "residuals" and "importance"."""
+    """Those that apply to the task, by name."""
     made = curves(evaluation)
     if len(evaluation.roc) > 1:
         made["roc"].set_figheight(_SIZE[1] + 0.2 * len(named_curves(evaluation.roc)))
@@ -48,6 +48,8 @@ def curves(evaluation: Evaluation) -> dict[str, Figure]:
         made["calibration"] = _calibration(evaluation.calibration, len(evaluation.contract.classes) == 2)
     if evaluation.lift:
         made["lift"] = _lift(evaluation.lift)
+    if evaluation.rare_event:
+        made["precision_recall"] = _precision_recall(evaluation.rare_event)
     if evaluation.residuals:
         made["predictions"] = _predictions(evaluation.residuals)
         made["residuals"] = _residuals(evaluation.residuals)
@@ -114,6 +116,23 @@ def _lift(lift: Lift) -> Figure:
     axes.plot([0, *lift.share], [0, *lift.captured], color=BLUE, label="Model")
     axes.fill_between([0, *lift.share], [0, *lift.share], [0, *lift.captured], color=BLUE, alpha=0.08, lw=0)
     axes.plot([0, 1], [0, 1], label="Rows taken at random", **GUIDE)
+    legend(axes)
+    return figure
+
+
+def _precision_recall(event: RareEvent) -> Figure:
+    figure, axes = _share_panel("Recall: events caught", "Precision: alarms that are true")
+    name = f"Model (average {percent(event.average_precision)})"
+    axes.plot(
+        [0, *event.recall],
+        [event.precision[0], *event.precision],
+        color=BLUE,
+        drawstyle="steps-pre",
+        label=name,
+    )
+    if event.in_use.precision is not None:
+        axes.plot(event.in_use.recall, event.in_use.precision, "o", color=ORANGE, label="In use")
+    axes.plot([0, 1], [event.share] * 2, label="Chance", **GUIDE)
     legend(axes)
     return figure
 

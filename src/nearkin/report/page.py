@@ -4,7 +4,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from nearkin.report import facts
-from nearkin.report.explanation_text import arithmetic, headline, reasons, table_lines
+from nearkin.report.explanation_text import adjustment_lines, arithmetic, headline, reasons, table_lines
 from nearkin.report.figures import curves, named_curves
 from nearkin.report.markup import render
 from nearkin.study.results import Evaluation, Example, Lift
@@ -26,6 +26,7 @@ class _Worked(NamedTuple):
     title: str
     outcome: str
     lines: list[list[str]]
+    adjustments: list[list[str]]
     reasoning: str
 
 
@@ -40,6 +41,7 @@ def fragment(evaluation: Evaluation) -> str:
 
 
 def _render(template: str, evaluation: Evaluation) -> str:
+    event = evaluation.rare_event
     return render(
         template,
         evaluation=evaluation,
@@ -52,6 +54,8 @@ def _render(template: str, evaluation: Evaluation) -> str:
         left_out=facts.left_out_by_reason(evaluation.contract),
         class_lines=_class_lines(evaluation),
         examples=[_worked(example) for example in evaluation.examples],
+        catch=event and facts.catch(event),
+        thresholds=event and facts.threshold_lines(event, event.thresholds),
         top_tenth=evaluation.lift and _top_tenth(evaluation.lift),
     )
 
@@ -65,6 +69,7 @@ def _worked(example: Example) -> _Worked:
         example.title,
         f"{headline(explanation)}. The actual outcome was {example.actual}.",
         [line[:shown] for line in lines],
+        adjustment_lines(explanation),
         " ".join([arithmetic(explanation), *reasons(explanation)]),
     )
 

@@ -2,14 +2,24 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
 
-from nearkin.report.facts import inputs_by_kind, left_out_by_reason, listed, outcomes, score_lines
+from nearkin.report.facts import (
+    catch,
+    inputs_by_kind,
+    left_out_by_reason,
+    listed,
+    outcomes,
+    score_lines,
+    threshold_lines,
+)
 from nearkin.runtime.text import printable
 from nearkin.runtime.words import counted, shorten
-from nearkin.study.results import Evaluation, Finding
+from nearkin.study.results import Evaluation, Finding, RareEvent
 
 _NARROWEST, _WIDEST = 60, 110
 _FINDINGS_IN_FULL = 3
+_RECALLS = (0.5, 0.85)
 _HEADING = 12  # the width of the contract's left column
 
 
@@ -20,6 +30,7 @@ def summary(evaluation: Evaluation) -> str:
     blocks = [
         [*_wrap("Verdict: ", verdict.headline, width), *_wrap("", verdict.message, width)],
         _scores(evaluation),
+        _rare_event(evaluation.rare_event, width) if evaluation.rare_event else [],
         _findings(evaluation.findings, width),
         _contract(evaluation, width),
     ]
@@ -36,6 +47,17 @@ def _wrap(lead: str, text: str, width: int) -> list[str]:
 def _scores(evaluation: Evaluation) -> list[str]:
     rows = [(f"On {counted(evaluation.rows.holdout, 'row')}", "Model", "95% interval", "Baseline")]
     rows += [(line.name, line.value, line.interval, line.baseline) for line in score_lines(evaluation)]
+    return _aligned(rows)
+
+
+def _rare_event(event: RareEvent, width: int) -> list[str]:
+    """With the threshold in use, and those that catch nearest to a half and to most of the events."""
+    picked = [min(event.thresholds, key=lambda each: abs(each.recall - recall)) for recall in _RECALLS]
+    shown = [each for each in event.thresholds if each in (event.in_use, *picked)]
+    return [*_wrap("", catch(event), width), *_aligned(threshold_lines(event, shown))]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return [
         "   ".join([f"  {name:{first}}", *map(str.rjust, cells, widths)]).rstrip() for name, *cells in rows

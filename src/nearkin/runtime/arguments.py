@@ -5,6 +5,9 @@ from numbers import Integral
 
 from nearkin.runtime.errors import InputError, unknown_name
 
+Name = str | int
+Names = Name | Iterable[Name] | None
+
 _WHOLE = (int, Integral)  # the plain type is far quicker to test for
 
 

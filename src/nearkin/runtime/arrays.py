@@ -1,5 +1,7 @@
 """The array types that cross module boundaries."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,3 +19,19 @@ def for_kernels(values: Floats) -> Floats:
         if values.flags.carray and values.dtype == np.float64
         else np.array(values, np.float64, order="C")
     )
+
+
+def places_in(ascending: NDArray[Any], wanted: NDArray[Any]) -> Ints:
+    """Where each of `wanted` first stands among the `ascending` values, or -1.
+
+    >>> places_in(np.array([2, 5, 5]), np.array([5, 3, 9]))
+    array([ 1, -1, -1])
+    """
+    places = ascending.searchsorted(wanted)
+    return np.where(ascending.take(places, mode="clip") == wanted, places, -1)
+
+
+def frequencies(keys: NDArray[Any]) -> Ints:
+    """For each entry, the number of entries with its key."""
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[places]

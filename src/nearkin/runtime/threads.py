@@ -24,7 +24,9 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return _limit.get() or usable_cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise InputError(f"The number of jobs must be a whole number other than 0, not {n_jobs!r}.")
+        raise InputError(
+            f"The number of threads (jobs or n_jobs) must be a whole number other than 0, not {n_jobs!r}."
+        )
     return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs)
 
 

@@ -88,11 +88,10 @@ class Encoding:
             points[rare, at] = (signs - self.centres[at]) * self.scales[at]
         return points
 
-    def contributions(self, a: Floats, b: Floats) -> Floats:
-        """Each feature's part of the squared distance between paired rows."""
-        steps = self._unmixed(a) - self._unmixed(b)
-        parts = steps * (steps @ self.mixing @ self.mixing.T if self.mixing.size else steps)
-        return np.add.reduceat(parts, self._starts, axis=1)
+    def moves_along(self, directions: Floats, a: Floats, b: Floats) -> Floats:
+        """Each feature's part of `(apply(a) - apply(b)) . directions`, for paired rows."""
+        slopes = directions @ self.mixing.T if self.mixing.size else directions
+        return np.add.reduceat((self._unmixed(a) - self._unmixed(b)) * slopes, self._starts, axis=1)
 
     def stretched(self, factors: Floats) -> "Encoding":
         """With each feature's differences multiplied by its factor."""

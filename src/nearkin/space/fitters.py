@@ -26,6 +26,8 @@ class Fitted(NamedTuple):
     space: Space
     for_fold: Callable[[int], Space]
     """The same kind of map, made without the outcomes of that fold's queries."""
+    for_part: Callable[[int], Space] | None = None
+    """Likewise without a part's rows. None for a metric that reads no outcomes."""
 
 
 def fit_metric(training: TrainingRows, metric: str) -> Fitted:
@@ -53,7 +55,11 @@ def _informed(training: TrainingRows) -> Fitted:
         note = "No single input is informative about the outcome, so all have equal weights."
         return _space(training, "mutual-information", encoding, note)
 
-    return Fitted(fit(training.rows), lambda fold: fit(training.folds[fold].known))
+    return Fitted(
+        fit(training.rows),
+        lambda fold: fit(training.folds[fold].known),
+        lambda part: fit(training.outside(part, training.rows)),
+    )
 
 
 def _whitened(training: TrainingRows) -> Fitted:
@@ -70,9 +76,15 @@ def _whitened(training: TrainingRows) -> Fitted:
 
 def _learned(training: TrainingRows) -> Fitted:
     with stage("Learning the metric"):
-        whole, parts = learn(training)
-    space = _space(training, "learned", whole)
-    return Fitted(space, lambda fold: replace(space, mapping=parts[fold].stretched(training.stretches)))
+        learnt = learn(training)
+    space = _space(training, "learned", learnt.whole)
+
+    def version(networks: Ensemble) -> Space:
+        return replace(space, mapping=networks.stretched(training.stretches))
+
+    return Fitted(
+        space, lambda fold: version(learnt.for_fold(fold)), lambda part: version(learnt.for_part(part))
+    )
 
 
 _FITTERS = dict(zip(METRICS, (_standard, _informed, _whitened, _learned), strict=True))

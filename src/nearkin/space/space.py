@@ -59,8 +59,11 @@ class Space:
         A row of parts sums to the squared distance, and a column in which the rows agree has none. Where
         a metric mixes columns, a part is negative if that column's difference offsets another's.
         """
-        first, second = self.features.of(a), self.features.of(b)
-        by_feature = self.mapping.contributions(first, second)
+        return self.moves_along(self.coordinates(a) - self.coordinates(b), a, b)
+
+    def moves_along(self, directions: Floats, a: Floats, b: Floats) -> Floats:
+        """Each column's part of the move from the rows of `b` to those of `a`, times `directions`."""
+        by_feature = self.mapping.moves_along(directions, self.features.of(a), self.features.of(b))
         parts = np.zeros((len(by_feature), len(self.columns)))
         np.add.at(parts.T, self.features.columns, by_feature.T)
         return parts

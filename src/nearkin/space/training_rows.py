@@ -39,6 +39,8 @@ class TrainingRows:
     """Rows of one group never speak for each other."""
     folds: Sequence[Fold] = ()
     seed: int = 0
+    parts: Ints | None = None
+    """Each row's part, where a metric that learns from outcomes must have a version without each part."""
 
     @cached_property
     def _factors(self) -> Floats:
@@ -83,6 +85,11 @@ class TrainingRows:
 
     def sample(self, rows: Ints, most: int) -> Ints:
         return at_most(rows, most, self.seed)
+
+    def outside(self, part: int, rows: Ints) -> Ints:
+        """Those of `rows` that are not in the part, unless that leaves none."""
+        kept = rows if self.parts is None else rows[self.parts[rows] != part]
+        return kept if len(kept) else rows
 
     @cached_property
     def rows(self) -> Ints:

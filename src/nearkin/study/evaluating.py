@@ -8,17 +8,18 @@ from zlib import crc32
 import numpy as np
 
 from nearkin.model.predictor import Predictor
-from nearkin.numerics.hashing import row_hashes
 from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
 from nearkin.runtime.words import counted, percent, quoted
 from nearkin.study.checks.intake import row_findings
+from nearkin.study.checks.precision import low_coverage
 from nearkin.study.record import Scoring, Terms, terms_of
 from nearkin.study.results import Evaluation, Finding, Rows
 from nearkin.study.scoring import figure_data
-from nearkin.study.scoring.scores import Scored, constant_answer, score, tried_on
+from nearkin.study.scoring.rare_events import rare_event
+from nearkin.study.scoring.scores import Scored, constant_answer, is_positive_amount, score, tried_on
 from nearkin.study.scoring.verdict import judge
 from nearkin.tables.columns import Column
 from nearkin.tables.table import Table
@@ -27,7 +28,15 @@ from nearkin.train.sample import Sample, Skipped, read_sample, require_rows
 
 _FEWEST_FRESH = 0.05  # of the rows to score; with fewer, they are plainly the training rows again
 _NOTABLE_SHRINKAGE = 0.1  # less only keeps probabilities off 0 and 1
-_GRAVEST_FIRST = ("unseen-label", "dominant-input", "linked-rows", "drift", "copies", "shifted-input")
+_GRAVEST_FIRST = (
+    "unseen-label",
+    "dominant-input",
+    "linked-rows",
+    "drift",
+    "low-coverage",
+    "copies",
+    "shifted-input",
+)
 
 
 class Tested(NamedTuple):
@@ -77,11 +86,13 @@ def observe(predictor: Predictor, table: Table) -> Observed:
 def with_copies(predictor: Predictor, sample: Sample, scored: Scored) -> Tested:
     stored = len(predictor.stored)
     values = np.concatenate([predictor.stored.values, sample.values])
-    copies = sets_of_copies(values, np.concatenate([predictor.outcomes, sample.outcomes]), stored)
+    copies = sets_of_copies(
+        values, predictor.stored.inputs, np.concatenate([predictor.outcomes, sample.outcomes]), stored
+    )
     if copies is None:
         return Tested(sample, scored, np.zeros(len(sample), dtype=np.bool_))
     if sample.groups is None:
-        scored = replace(scored, groups=row_hashes(sample.values).view(np.int64))
+        scored = replace(scored, groups=copies[stored:])
     return Tested(sample, scored, copies[stored:] < stored)
 
 
@@ -107,14 +118,20 @@ def evaluate(predictor: Predictor, parts: Sequence[Observed], source: str) -> Ev
     stored = len(predictor.stored)
     description = f"The model stores {counted(stored, 'row')}, and was scored on {source}."
     rows = Rows(stored, len(sample), stored, skipped.no_target, "file", description)
-    return assess(predictor, terms, tested, rows, findings, source)
+    return assess(predictor, terms, tested.scored, tested.copied, rows, findings, source)
 
 
 def assess(
-    predictor: Predictor, terms: Terms, tested: Tested, rows: Rows, findings: list[Finding], source: str
+    predictor: Predictor,
+    terms: Terms,
+    scored: Scored,
+    copied: Bools,
+    rows: Rows,
+    findings: list[Finding],
+    source: str,
 ) -> Evaluation:
     """Scores, verdict and curves. Copies of stored rows are not scored, unless there is little else."""
-    (scoring, contract), (_, scored, copied), classes = terms, tested, terms.contract.classes
+    (scoring, contract), classes = terms, terms.contract.classes
     space = predictor.stored.space
     all_seen = bool((~copied).sum() <= _FEWEST_FRESH * len(copied))
     if copied.any():
@@ -124,8 +141,9 @@ def assess(
         ]
         scored = scored if all_seen else scored.take(~copied)
     constant = constant_answer(scored, predictor.outcomes, predictor.weights, scoring.costs)
-    scores = score(scored, scoring.costs)
-    verdict, doubts = judge(scored, constant, scores, classes, scoring.costs, all_seen)
+    positive = not classes and is_positive_amount(predictor.outcomes)
+    scores, baseline = (score(each, scoring.costs, positive) for each in (scored, constant))
+    verdict, doubts = judge(scored, constant, scores, baseline, classes, scoring.costs, all_seen)
     return Evaluation(
         task="classification" if classes else "regression",
         k=predictor.settings.k,
@@ -133,9 +151,9 @@ def assess(
         inputs=[column.name for column in contract.inputs],
         rows=replace(rows, holdout=len(scored)),
         holdout=scores,
-        baseline=score(constant, scoring.costs),
+        baseline=baseline,
         verdict=verdict,
-        findings=sorted(findings + doubts, key=_gravity),
+        findings=sorted(findings + doubts + low_coverage(scores), key=_gravity),
         contract=contract,
         source=source,
         method=" ".join([_method(space.metric, predictor.settings), *space.notes]),
@@ -145,6 +163,7 @@ def assess(
         calibration=figure_data.calibration(scored) if classes else None,
         lift=figure_data.lift(scored) if len(classes) == 2 else None,
         residuals=None if classes else figure_data.residuals(scored),
+        rare_event=rare_event(predictor, scored),
     )
 
 

@@ -11,9 +11,11 @@ from nearkin.runtime.arrays import Bools, Ints
 from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.words import counted
 from nearkin.study.evaluating import read_labelled
+from nearkin.study.lots import draw_lots
 from nearkin.study.record import scoring_for
 from nearkin.study.results import Rows
-from nearkin.study.splits import at_random, latest, latest_by_group
+from nearkin.study.scoring.scores import Scored
+from nearkin.study.splits import at_random, in_folds, latest, latest_by_group
 from nearkin.tables.table import Table
 from nearkin.train.duplicates import with_copies_grouped
 from nearkin.train.problem import Problem
@@ -23,6 +25,7 @@ from nearkin.train.training import Trained
 # Scoring a fixed share takes quadratic time, and adds little precision past so many rows, and so many
 # outside the commonest class.
 _ENOUGH_ROWS, _ENOUGH_UNCOMMON = 50_000, 2000
+_AT_RANDOM = ("stratified", "random")
 
 
 class Split(NamedTuple):
@@ -35,35 +38,69 @@ class Split(NamedTuple):
 
     @property
     def at_random(self) -> bool:
-        return self.kind in ("stratified", "random")
+        return self.kind in _AT_RANDOM
 
 
-def reserve(problem: Problem, holdout_table: Table | None, rng: Generator) -> Split:
-    sample, request, classes = problem.sample, problem.request, problem.target.classes
+def reserve(problem: Problem, holdout_table: Table | None, rng: Generator) -> list[Split]:
+    """One split, or one for each fold."""
+    request = problem.request
     if holdout_table is not None:  # read now, so that a fault in it does not wait for the training
         rows, skipped = read_labelled(problem.roles.inputs, scoring_for(problem), holdout_table)
         require_rows(skipped, len(rows), problem.target, holdout_table.name)
-        return Split("file", holdout_table)
-    assert request.holdout is not None
-    if request.time is None and request.group is None:
-        held = at_random(
-            len(sample), request.holdout, rng, sample.outcomes if classes else None, problem.copies
-        )
-        kind, kept = "stratified" if classes else "random", ~held
-        if problem.copies is not None:  # a row is scored once, however often it was copied
-            held &= _originals(sample, problem.copies)
+        return [Split("file", holdout_table)]
+    sample, lots, share = problem.sample, draw_lots(problem), request.holdout
+    assert share is not None
+    for key, name, values in (("group", request.group, sample.groups), ("time", request.time, sample.times)):
+        if values is not None and np.ptp(values) == 0:
+            raise InputError(f"Every row has the same {name!r}, so {option(key)} cannot split them. Drop it.")
+    if sample.times is not None and sample.groups is not None:
+        return [_split(problem, "time", *latest_by_group(sample.times, sample.groups, share, lots), rng)]
+    if sample.times is not None:
+        late = latest(sample.times, share)
+        return [_split(problem, "time", ~late, late, rng)]
+    strata, groups = _strata(problem), problem.copies if sample.groups is None else sample.groups
+    kind = "group" if sample.groups is not None else "random" if strata is None else "stratified"
+    if request.folds is None:
+        sides = [at_random(lots, share, strata, groups)]
     else:
-        kind, (kept, held) = (
-            "group" if request.time is None else "time",
-            _by_structure(problem, request.holdout, rng),
-        )
-    if not held.any() or kept.sum() < 2:
+        folds = in_folds(lots, request.folds, strata, groups)
+        sides = [folds == fold for fold in range(min(request.folds, len(sample) + 1))]
+    return [_split(problem, kind, ~held, held, rng) for held in sides]
+
+
+def _strata(problem: Problem) -> Ints | None:
+    """The classes, unless a group holds several."""
+    outcomes, groups = problem.sample.outcomes, problem.sample.groups
+    if not problem.target.classes or groups is None:
+        return outcomes if problem.target.classes else None
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    if not np.array_equal(outcomes[first_rows][group_of_row], outcomes):
+        return None
+    if len(first_rows) == len(np.unique(outcomes)):
         raise InputError(
-            f"{counted(len(sample), 'row')} cannot be split into rows to learn from and rows to score on."
+            f"Each class has one value of {problem.request.group!r}, so none can be held out."
+            f" Name another {option('group')}."
+        )
+    return outcomes
+
+
+def _split(problem: Problem, kind: str, kept: Bools, held: Bools, rng: Generator) -> Split:
+    sample, request = problem.sample, problem.request
+    if kind in _AT_RANDOM and problem.copies is not None:  # a row is scored once, however often it was copied
+        held = held & _originals(sample, problem.copies)
+    if not held.any() or kept.sum() < 2:
+        rows = counted(len(sample), "row")
+        if request.folds is not None:
+            raise InputError(
+                f"{rows} do not make {request.folds:,} folds, with groups and copies kept whole."
+                f" Ask for fewer {option('folds')}."
+            )
+        raise InputError(
+            f"{rows} cannot be split into rows to learn from and rows to score on."
             f" Add rows, or give {option('holdout')} a file."
         )
-    uncommon = 1 - np.bincount(sample.outcomes[kept]).max() / kept.sum() if classes else 1
-    enough = max(_ENOUGH_ROWS, int(_ENOUGH_UNCOMMON / (uncommon or 1)))
+    uncommon = 1 - np.bincount(sample.outcomes[kept]).max() / kept.sum() if problem.target.classes else 1
+    enough = len(sample) if request.folds else max(_ENOUGH_ROWS, int(_ENOUGH_UNCOMMON / (uncommon or 1)))
     return Split(kind, problem.table, kept, at_most(np.flatnonzero(held), enough, rng))
 
 
@@ -80,35 +117,23 @@ def _originals(sample: Sample, copies: Ints) -> Bools:
     return np.bincount(first_rows, minlength=len(sample)) > 0
 
 
-def _by_structure(problem: Problem, share: float, rng: Generator) -> tuple[Bools, Bools]:
-    request, outcomes, groups, times = (
-        problem.request,
-        problem.sample.outcomes,
-        problem.sample.groups,
-        problem.sample.times,
-    )
-    for key, name, values in (("group", request.group, groups), ("time", request.time, times)):
-        if values is not None and np.ptp(values) == 0:
-            raise InputError(f"Every row has the same {name!r}, so {option(key)} cannot split them. Drop it.")
-    if times is not None and groups is not None:
-        return latest_by_group(times, groups, share, rng)
-    if times is not None:
-        late = latest(times, share)
-        return ~late, late
-    assert groups is not None
-    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    one_class_each = problem.target.classes and np.array_equal(outcomes[first_rows][group_of_row], outcomes)
-    held = at_random(len(outcomes), share, rng, outcomes if one_class_each else None, groups)
-    if not held.any():
-        raise InputError(
-            f"Each class has one value of {request.group!r}, so none can be held out."
-            f" Name another {option('group')}."
-        )
-    return ~held, held
-
-
-def count_rows(trained: Trained, split: Split, scored: Sample) -> Rows:
+def count_rows(trained: Trained, split: Split, scored: Scored) -> Rows:
     problem, request, held = trained.problem, trained.problem.request, len(scored)
+    if request.folds is not None:
+        description = (
+            f"{held:,} rows were scored once each, in {request.folds} folds,"
+            " by a model built without their fold."
+            f" Then all {len(problem.sample):,} chose the settings, and the model keeps them."
+        )
+        return Rows(
+            len(trained.rows),
+            held,
+            len(problem.sample),
+            problem.skipped.no_target,
+            split.kind,
+            description,
+            request.folds,
+        )
     if split.held is None:
         rest = f"{held:,} in {split.table.name} were scored once, and are not kept in the model."
     else:

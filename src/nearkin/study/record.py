@@ -13,7 +13,6 @@ from nearkin.train.target import Target
 
 if TYPE_CHECKING:  # a loaded model should not wait for all that training imports
     from nearkin.train.problem import Problem
-    from nearkin.train.training import Trained
 
 T = TypeVar("T")
 
@@ -51,11 +50,11 @@ def terms_for(problem: "Problem") -> Terms:
     return Terms(scoring_for(problem), contract)
 
 
-def with_record(trained: "Trained", evaluation: Evaluation | None = None) -> Predictor:
-    """The predictor on all its labelled rows. An evaluation holds the contract too."""
-    scoring, contract = terms_for(trained.problem)
+def with_record(predictor: Predictor, problem: "Problem", evaluation: Evaluation | None = None) -> Predictor:
+    """An evaluation holds the contract too."""
+    scoring, contract = terms_for(problem)
     about = {"scoring": scoring, **({"evaluation": evaluation} if evaluation else {"contract": contract})}
-    return replace(trained.on_all_rows(), about=to_plain(about))
+    return replace(predictor, about=to_plain(about))
 
 
 def terms_of(predictor: Predictor) -> Terms:

@@ -41,6 +41,7 @@ class Rows:
     no_target: int = 0
     split: str = "random"
     description: str = ""
+    folds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ class Scores:
     r2_interval: Interval | None = None
     coverage: float | None = None
     coverage_interval: Interval | None = None
+    percentage_error: float | None = None
+    """The median of a miss over its outcome, as a share. For positive amounts."""
+    percentage_error_interval: Interval | None = None
 
     def __repr__(self) -> str:
         given = (f"{name}={value}" for name, value in vars(self).items() if value is not None)
@@ -73,13 +77,17 @@ class Scores:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The paired comparison with the baseline: `outcome` is "better", "ranks-better" or "no-better"."""
+    """The paired comparison with the baseline: `outcome` is "better", "ranks-better" or "no-better".
+
+    `measure` names the score that decided it.
+    """
 
     outcome: str
     headline: str
     message: str
     baseline: str
     p_value: float
+    measure: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,37 @@ class Lift:
     share: list[float]
     captured: list[float]
     lift: list[float]
+
+
+@dataclass(frozen=True)
+class Alarms:
+    """What happens if every row from this probability of the event up raises an alarm.
+
+    The counts are of rows. `recall` and `precision` go by their weights. No alarm, no precision.
+    """
+
+    threshold: float
+    caught: int
+    false_alarms: int
+    recall: float
+    precision: float | None
+
+
+@dataclass(frozen=True)
+class RareEvent:
+    """Of two classes, the rare one: how many `events` were scored, and their `share` of all rows.
+
+    `in_use` is for the model's own threshold. `recall` and `precision` trace the curve.
+    """
+
+    label: str
+    events: int
+    share: float
+    in_use: Alarms
+    thresholds: list[Alarms]
+    recall: list[float]
+    precision: list[float]
+    average_precision: float
 
 
 @dataclass(frozen=True)
@@ -187,6 +226,7 @@ class Evaluation:
     calibration: Calibration | None = None
     lift: Lift | None = None
     residuals: Residuals | None = None
+    rare_event: RareEvent | None = None
     importance: list[Importance] = field(default_factory=list)
     contradictions: list[Contradiction] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)

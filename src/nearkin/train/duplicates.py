@@ -5,7 +5,7 @@ exact repeats to expect. Copies are repeats far beyond that number, whose outcom
 chance would give next to none, the outcomes need not agree: those rows are one case, labelled again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha1
 
@@ -13,7 +13,9 @@ import numpy as np
 
 from nearkin.numerics.hashing import Hashes, cell_hashes, row_hashes
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.runtime.arrays import Bools, Floats, Ints, frequencies
+from nearkin.tables.columns import Column
+from nearkin.train.near_copies import near_copies
 from nearkin.train.rowwise import AnyArray
 from nearkin.train.sample import Sample
 
@@ -25,12 +27,6 @@ _NEXT_TO_NONE = 0.02  # of what was found
 _ROWS_SEARCHED_FOR_A_TAG = 30_000  # each input costs a sort of them
 _TIMES_CHANCE, _DEVIATIONS = 2, 3  # how far the repeats must pass what chance would give
 _MIXED = 1 / 3  # outcomes agree if sets are mixed at most this share as often as by chance
-
-
-def _frequencies(keys: Hashes) -> Ints:
-    """For each entry, the number of entries with its key."""
-    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return counts[places]
 
 
 def _inputs(patterns: Floats) -> Iterator[Hashes]:
@@ -57,15 +53,15 @@ def _without_recodings(patterns: Floats) -> Floats:
     return patterns[:, list(kept.values())]
 
 
-def _chance_repeats(patterns: Floats, asked: Bools) -> tuple[Floats, float]:
+def chance_repeats(patterns: Floats, asked: Bools | slice = slice(None)) -> tuple[Floats, float]:
     """How many more rows chance would give each pattern, and how many of those `asked` it would repeat."""
     patterns = _without_recodings(patterns)
     hashes = row_hashes(patterns)
     further_rows, repeated = np.zeros(len(patterns)), 0.0
     for cells in _inputs(patterns):
-        near = _frequencies(hashes - cells) - 1
+        near = frequencies(hashes - cells) - 1
         if near.any():
-            alike = _frequencies(cells)
+            alike = frequencies(cells)
             expected = near * alike / np.maximum(len(patterns) - alike, 1)
             further_rows = np.maximum(further_rows, expected)
             repeated = max(repeated, float(-np.expm1(-expected[asked]).sum()))
@@ -78,17 +74,20 @@ def _outcomes_agree(outcomes: AnyArray, pattern_of_row: Ints, first_rows: Ints, 
     return bool(mixed[suspects].mean() <= (1 - (rates**2).sum()) * _MIXED)
 
 
-def sets_of_copies(values: Floats, outcomes: AnyArray, start: int = 0) -> Ints | None:
+def sets_of_copies(
+    values: Floats, columns: Sequence[Column], outcomes: AnyArray, start: int = 0
+) -> Ints | None:
     """For each row, the first row of which it is a copy (or itself). None where repeats are natural.
 
     Only the rows from `start` on are asked whether they are copies. Copies may differ in one input that
-    tags them, such as a record number or the name of their source.
+    tags them, such as a record number or the name of their source, or by a little noise in their numbers.
     """
     if (tag := _tag(values)) is not None:
         copies = _sets(np.delete(values, tag, axis=1), outcomes, start, tagged=True)
         if copies is not None:
             return copies
-    return _sets(values, outcomes, start, tagged=False)
+    near = near_copies(values, columns, outcomes, start)
+    return _sets(values, outcomes, start, tagged=False) if near is None else near
 
 
 def _tag(values: Floats) -> int | None:
@@ -116,7 +115,7 @@ def _sets(values: Floats, outcomes: AnyArray, start: int, *, tagged: bool) -> In
     if len(hashes) < _FEWEST_PATTERNS or repeats.sum() < max(_FEWEST_SETS, _LEAST_SHARE * len(repeats)):
         return None
     asked = np.bincount(pattern_of_row[start:], minlength=len(hashes)) > 0
-    further_rows, repeated = _chance_repeats(values[first_rows], asked)
+    further_rows, repeated = chance_repeats(values[first_rows], asked)
     if (counts[asked] > 1).sum() < _TIMES_CHANCE * repeated + _DEVIATIONS * np.sqrt(repeated) + _FEWEST_SETS:
         return None
     suspects = asked & (counts - 1 > further_rows + np.sqrt(further_rows))
@@ -130,7 +129,7 @@ def _sets(values: Floats, outcomes: AnyArray, start: int, *, tagged: bool) -> In
 
 
 def with_copies_grouped(sample: Sample, copies: Ints | None) -> Sample:
-    """Copies become groups. Where there are groups already, which copies may span, one of each is kept.
+    """Copies become groups. Where there are groups already, a copy in another group than its first row goes.
 
     A lone group cannot be validated against another, so its rows count as independent.
     """
@@ -140,4 +139,4 @@ def with_copies_grouped(sample: Sample, copies: Ints | None) -> Sample:
         return sample
     if sample.groups is None:
         return replace(sample, groups=copies)
-    return sample.take(copies == np.arange(len(sample)))
+    return sample.take(sample.groups[copies] == sample.groups)

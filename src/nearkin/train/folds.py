@@ -1,6 +1,7 @@
 """Which training rows are set aside to validate, and which rows may speak for them."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -10,50 +11,58 @@ from nearkin.runtime.errors import InputError
 from nearkin.space.training_rows import Fold
 
 _MOST_QUERIES = 6_000  # tell metrics and settings apart well enough
-# A small table needs every row to validate. In a large one a single part is precise enough.
+_QUERIES_IF_MIDDLING = 3_600
+# A small table needs every row to validate. In a large one a single fold is precise enough.
 _SMALL, _LARGE = 1_500, 24_000
-_FEWEST_PARTS, _PARTS_IF_LARGE = 6, 10  # so that a fold's metric learns from nearly all rows
-_FOLDS_IF_MIDDLING, _QUERIES_IF_MIDDLING = 3, 1_200
-_GROUPS_IN_A_PART = 20  # with fewer, its scores would say more about them than about the rest
+_PARTS, _PARTS_IF_LARGE = 6, 4  # each costs a network, and a large table has rows to spare
+_ONE_IN = 10  # of a large table's rows, at most, are set aside to validate
+_GROUPS_IN_A_FOLD = 20  # with fewer, its scores would say more about them than about the rest
+_LATEST_PARTS = 4  # with a time order, the latest quarter of the rows validate
 
 
-def make_folds(strata: Ints | Floats, groups: Ints | None, times: Floats | None, seed: int) -> list[Fold]:
-    """A few folds whose queries do not overlap. Independent rows are spread evenly over `strata`.
+class Folds(NamedTuple):
+    validation: list[Fold]
+    """Their queries do not overlap."""
+    parts: Ints
+    """Each row's part. A metric that learns from outcomes has a version for each part, made without it."""
+
+
+def make_folds(strata: Ints | Floats, groups: Ints | None, times: Floats | None, seed: int) -> Folds:
+    """Independent rows are spread evenly over `strata`.
 
     Rows of one of the `groups` never speak for each other, and with `times` only earlier rows speak.
     """
     rows, rng = len(strata), np.random.default_rng(seed)
-    if rows < _SMALL:
-        count, parts = _FEWEST_PARTS, _FEWEST_PARTS
-    elif rows < _LARGE:
-        count, parts = _FOLDS_IF_MIDDLING, max(_FEWEST_PARTS, rows // _QUERIES_IF_MIDDLING)
-    else:
-        count, parts = 1, max(_PARTS_IF_LARGE, rows // _MOST_QUERIES)
+    large = rows >= _LARGE
+    parts = _deal(strata, groups, _PARTS_IF_LARGE if large else _PARTS, rng)
     if times is not None and times.min() < times.max():
-        folds = _forward(times, groups, count)
+        folds = _forward(times, groups, 1 if large else _PARTS)
+    elif large:
+        aside = _deal(strata, groups, max(_ONE_IN, rows // _MOST_QUERIES), rng) == 0
+        folds = [Fold(np.flatnonzero(aside), np.flatnonzero(~aside))]
     else:
-        if groups is None:
-            part = np.lexsort((rng.random(rows), strata)).argsort() % parts
-        else:
-            part = _deal_groups(groups, parts, rng)
-        folds = [Fold(np.flatnonzero(part == p), np.flatnonzero(part != p)) for p in np.unique(part)[:count]]
-    most = _MOST_QUERIES // len(folds)
-    return [Fold(np.sort(rng.permutation(queries)[:most]), known) for queries, known in folds]
+        folds = [Fold(np.flatnonzero(parts == p), np.flatnonzero(parts != p)) for p in np.unique(parts)]
+    most = (_MOST_QUERIES if large else int(np.clip(rows / 2, _SMALL, _QUERIES_IF_MIDDLING))) // len(folds)
+    return Folds([Fold(np.sort(rng.permutation(queries)[:most]), known) for queries, known in folds], parts)
 
 
-def _deal_groups(groups: Ints, parts: int, rng: Generator) -> Ints:
+def _deal(strata: Ints | Floats, groups: Ints | None, parts: int, rng: Generator) -> Ints:
+    if groups is None:
+        return np.lexsort((rng.random(len(strata)), strata)).argsort() % parts
     _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise InputError("The training rows are all in one group. Validation needs at least two groups.")
-    parts = min(parts, max(_FEWEST_PARTS, len(sizes) // _GROUPS_IN_A_PART))
+    parts = min(parts, max(_PARTS, len(sizes) // _GROUPS_IN_A_FOLD))
     part_of_group = np.lexsort((rng.random(len(sizes)), sizes)).argsort() % parts
     return np.asarray(part_of_group[group_of_row], np.int64)
 
 
 def _forward(times: Floats, groups: Ints | None, count: int) -> list[Fold]:
     """The latest rows in `count` stretches, each known from the rows before it."""
-    moments = np.quantile(times, 1 - np.arange(count, 0, -1) / (_PARTS_IF_LARGE + count), method="higher")
-    starts = np.unique(np.maximum(moments, times[times > times.min()].min()))
+    shares = np.arange(count, 0, -1) / max(_ONE_IN, _LATEST_PARTS * count)
+    starts = np.unique(
+        np.maximum(np.quantile(times, 1 - shares, method="higher"), times[times > times.min()].min())
+    )
     folds = []
     for start, stop in pairwise([*starts, np.inf]):
         late, early = (times >= start) & (times < stop), times < start

@@ -65,7 +65,13 @@ def pose(table: Table, request: Request, target: Target | None = None) -> Proble
             " Change its unit."
         )
     return Problem(
-        table, request, target, roles, sample, skipped, sets_of_copies(sample.values, sample.outcomes)
+        table,
+        request,
+        target,
+        roles,
+        sample,
+        skipped,
+        sets_of_copies(sample.values, roles.inputs, sample.outcomes),
     )
 
 

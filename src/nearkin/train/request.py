@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from nearkin.runtime.arguments import as_names, check_choice
+from nearkin.runtime.arguments import as_names, check_choice, check_count
 from nearkin.runtime.errors import InputError, option
 from nearkin.space.space import METRICS
 from nearkin.train.task import TASKS
+
+HOLDOUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Request:
     group: str | None = None
     time: str | None = None
     holdout: float | None = None
+    folds: int | None = None
     k: int | str = "auto"
     metric: str = "auto"
     task: str | None = None
@@ -41,6 +44,13 @@ class Request:
             check_choice("task", self.task, TASKS)
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"{option('seed')} must be a whole number from 0 up, not {self.seed!r}.")
+        if self.folds is not None:
+            check_count(option("folds"), self.folds, least=2)
+            if self.time is not None or self.holdout != HOLDOUT:
+                rival = "holdout" if self.time is None else "time"
+                raise InputError(
+                    f"{option('folds')} scores every row, and {option(rival)} only some. Give one of them."
+                )
         if self.task == "regression" and self.positive:
             raise InputError(
                 f"{option('positive')} makes two classes, so it cannot go with {option('task', self.task)}."

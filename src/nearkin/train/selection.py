@@ -6,34 +6,29 @@ without them, since a row that shaped the metric would find its own kind too eas
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil, isqrt
+from math import inf, isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.numerics.uncertainty import Design
-from nearkin.predict.neighbour_model import NeighbourModel
-from nearkin.predict.outcomes import Outcomes, squared_errors
+from nearkin.predict.intervals import Intervals
+from nearkin.predict.outcomes import squared_errors
 from nearkin.predict.settings import Settings
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.runtime.errors import InputError
 from nearkin.runtime.progress import stage
-from nearkin.search.index import Index
-from nearkin.search.rows import HandedOver
 from nearkin.space.features import TypedColumn
-from nearkin.space.fitters import fit_metric
+from nearkin.space.fitters import Fitted, fit_metric
 from nearkin.space.space import METRICS, Space
 from nearkin.space.training_rows import TrainingRows
 from nearkin.train.comparison import Candidate, KCurve
 from nearkin.train.folds import make_folds
 from nearkin.train.request import Request
 from nearkin.train.sample import Sample
-from nearkin.train.tuning import CANDIDATE_KS, Trial, ValidationBatch
+from nearkin.train.tuning import least_doubt
+from nearkin.train.validator import Validation, Validator
 
-COVERAGE = 0.9
-_BATCH_QUERIES, _BATCH_CELLS = 250, 2**21  # one thread's work on every k stays in the cache
-_MOST_ENTRIES = 2**22  # of all validation lists, which are held at once
-_CURVE_QUERIES = 1_000  # are enough to draw the training error
 _MOST_ENCODED_CELLS = 2**26  # 512 MB; beyond it, only the learned metric's few coordinates are tried
 _MOST_WHITENED = 256  # in more dimensions whitening is slow, and mostly magnifies noise
 _CLEARLY = 0.75  # standard errors
@@ -43,35 +38,32 @@ _WORTH = (0.01, 0.03)
 _NEARLY_ALL, _WELL_BEYOND = 0.995, 1.5  # a row is far if it lies well beyond the reach of nearly all
 
 
-class Validation(NamedTuple):
-    """Training rows predicted from other rows. `nearest` is the distance to the nearest of those."""
-
-    rows: Ints
-    averages: Floats
-    nearest: Floats
-    losses: Floats
-    weights: Floats
-
-    def margin(self, level: float) -> float:
-        """The split-conformal half width: the miss that a new row stays within, `level` of the time."""
-        middle_of_rank = (min(len(self.rows), ceil(level * (len(self.rows) + 1))) - 0.5) / len(self.rows)
-        return float(
-            np.quantile(np.sqrt(self.losses), middle_of_rank, method="inverted_cdf", weights=self.weights)
-        )
-
-
 class Choice(NamedTuple):
     space: Space
     settings: Settings
+    intervals: Intervals | None
+    curve: KCurve
+    candidates: list[Candidate]
+    validated: Ints
+    """The rows that `validation` has answers for."""
+    validation: Validation
+    parts: Ints
+    spaces: tuple[Space, ...]
+    """The metric without each of the rows' `parts`, if it reads outcomes."""
+    intervals_of_spaces: Intervals | None
+
+
+class _Tried(NamedTuple):
+    fitted: Fitted
+    settings: Settings
     curve: KCurve
     validation: Validation
-    candidates: Sequence[Candidate] = ()
 
 
 def choose(rows: Sample, columns: Sequence[TypedColumn], n_classes: int, request: Request) -> Choice:
     """`n_classes` is 0 for a regression. A k that the `request` gives means the plain vote or mean."""
     fixed_k = _fixed_k(request.k, len(rows))
-    folds = make_folds(rows.outcomes, rows.groups, rows.times, request.seed)
+    folds, parts = make_folds(rows.outcomes, rows.groups, rows.times, request.seed)
     training = TrainingRows(
         rows.values,
         columns,
@@ -82,29 +74,73 @@ def choose(rows: Sample, columns: Sequence[TypedColumn], n_classes: int, request
         rows.groups,
         folds,
         request.seed,
+        parts,
     )
-    independent = rows.groups is None and rows.times is None
+    validator = Validator(training, rows.times is not None, fixed_k, request.backend)
     metrics = _worth_trying(training) if request.metric == "auto" else [request.metric]
-    tried = [_validated(training, metric, fixed_k, independent, request.backend) for metric in metrics]
-    queries, weights = tried[0].validation.rows, tried[0].validation.weights
-    design = Design.of(len(queries), weights, None if rows.groups is None else rows.groups[queries])
-    losses = [design.average(each.validation.losses) for each in tried]
-    best = tried[np.argmin(losses)]
+    chosen, candidates = _simplest_good(validator, [_try(validator, metric, fixed_k) for metric in metrics])
+    (space, _, for_part), settings, curve, validation = chosen
+    # Where nearly every row has an exact match, no distance can be called far.
+    settings = replace(
+        settings, far=_WELL_BEYOND * float(np.quantile(validation.nearest, _NEARLY_ALL)) or None
+    )
+    if n_classes and not fixed_k:
+        settings, validation = _with_doubt(validator, settings, validation)
+    intervals, of_spaces = (None, None) if n_classes else _intervals(validator, chosen)
+    spaces = () if for_part is None else tuple(map(for_part, range(parts.max() + 1)))
+    return Choice(
+        space, settings, intervals, curve, candidates, validator.rows, validation, parts, spaces, of_spaces
+    )
 
-    def clearly_worse(choice: Choice) -> bool:
-        gap = design.mean(choice.validation.losses - best.validation.losses)
-        return bool(gap.value > np.clip(_CLEARLY * gap.standard_error, *np.multiply(_WORTH, min(losses))))
 
-    chosen = next(each for each in tried if not clearly_worse(each))
-    loss_name = "Brier score" if n_classes else "mean squared error"
-    candidates = [
-        Candidate(each.space.metric, each.settings.k, loss_name, loss, each is chosen)
+def _simplest_good(validator: Validator, tried: list[_Tried]) -> tuple[_Tried, list[Candidate]]:
+    """The first that is not clearly worse than the best."""
+    training, rows = validator.training, validator.rows
+    design = Design.of(
+        len(rows), training.row_weights[rows], None if training.groups is None else training.groups[rows]
+    )
+    errors = [
+        squared_errors(each.validation.averages, training.outcomes[rows], training.n_classes > 0)
+        for each in tried
+    ]
+    losses = [design.average(each) for each in errors]
+    gaps = (design.mean(each - errors[np.argmin(losses)]) for each in errors)
+    chosen = next(
+        each
+        for each, gap in zip(tried, gaps, strict=True)
+        if gap.value <= np.clip(_CLEARLY * gap.standard_error, *np.multiply(_WORTH, min(losses)))
+    )
+    loss_name = "Brier score" if training.n_classes else "mean squared error"
+    return chosen, [
+        Candidate(each.fitted.space.metric, each.settings.k, loss_name, loss, each is chosen)
         for each, loss in zip(tried, losses, strict=True)
     ]
-    # Where nearly every row has an exact match, no distance can be called far.
-    far = _WELL_BEYOND * float(np.quantile(chosen.validation.nearest, _NEARLY_ALL)) or None
-    margin = None if n_classes else chosen.validation.margin(COVERAGE)
-    return chosen._replace(settings=replace(chosen.settings, far=far, margin=margin), candidates=candidates)
+
+
+def _with_doubt(
+    validator: Validator, settings: Settings, validation: Validation
+) -> tuple[Settings, Validation]:
+    training, rows, averages = validator.training, validator.rows, validation.averages
+    base = (
+        np.bincount(training.outcomes, training.row_weights, training.n_classes) / training.row_weights.sum()
+    )
+    doubt = least_doubt(averages, training.outcomes[rows].astype(np.int64), base, training.row_weights[rows])
+    return replace(settings, doubt=doubt), validation._replace(averages=averages + doubt * (base - averages))
+
+
+def _intervals(validator: Validator, chosen: _Tried) -> tuple[Intervals, Intervals | None]:
+    """For answers in the whole space, and for those in the parts' spaces if it has any."""
+    training, (space, _, for_part), signs = validator.training, chosen.fitted, chosen.validation.signs
+    outcomes, weights = (
+        training.outcomes[validator.rows].astype(np.float64),
+        training.row_weights[validator.rows],
+    )
+    in_folds = Intervals.fit(signs, outcomes, weights)
+    if for_part is None or len(training.folds) == 1:
+        return in_folds, None if for_part is None else in_folds
+    # Neighbours lie further off in a space of several networks than in that of one. The misses stay honest.
+    in_whole = Validation.of(validator.search(lambda _: space)[0], replace(chosen.settings, ridge=None)).signs
+    return Intervals.fit(in_whole._replace(predictions=signs.predictions), outcomes, weights), in_folds
 
 
 def _worth_trying(training: TrainingRows) -> list[str]:
@@ -124,57 +160,21 @@ def _fixed_k(k: int | str, rows: int) -> int | None:
     return int(k)
 
 
-def _validated(
-    training: TrainingRows, metric: str, fixed_k: int | None, independent: bool, backend: str
-) -> Choice:
-    """`independent` rows are each predicted from all the others; otherwise from their fold's known rows."""
-    space, fold_space = fit_metric(training, metric)
-    folds = training.folds
-    others = len(training.rows) - 1 if independent else min(len(fold.known) for fold in folds)
-    ks = np.unique(np.minimum([*CANDIDATE_KS, fixed_k or 1], others))
+def _try(validator: Validator, metric: str, fixed_k: int | None) -> _Tried:
+    training = validator.training
+    fitted = fit_metric(training, metric)
     with stage(f"Validating the {metric} metric"):
-        batches, shared = [], None
-        for number, fold in enumerate(folds):
-            judged = fold_space(number)
-            known = training.rows if independent else fold.known
-            model = shared or _neighbour_model(training, judged, known, backend)
-            shared = model if independent and judged is space else None
-            queries = training.sample(fold.queries, _MOST_ENTRIES // int(ks[-1] * len(folds)) + 1)
-            points = judged.coordinates(training.matrix[queries])
-            batches += _search(training, model, queries, points, int(ks[-1]), leave_out=independent)
-        trial = Trial(batches, ks)
+        trial, seeing = validator.search(fitted.for_fold)
         # The learned metric was trained for exponential weights; offering it others only adds noise.
         settings = Settings(fixed_k) if fixed_k else trial.best_settings(exponential_only=metric == "learned")
-
-        stored = training.sample(np.arange(len(known)), _CURVE_QUERIES)
-        seeing = _search(
-            training, model, known[stored], model.index.points_of(stored), int(ks[-1]), leave_out=False
-        )
-        errors = Trial(seeing, ks).errors(Settings(1)), trial.errors(settings)
-        averages = np.vstack(trial.each(lambda batch: batch.near.averages(settings)[0]))
-    rows = np.concatenate([batch.rows for batch in batches])
-    nearest = np.concatenate([batch.near.nearest for batch in batches])
-    losses = squared_errors(averages, training.outcomes[rows], training.n_classes > 0)
-    curve = KCurve("error" if training.n_classes else "RMSE", ks.tolist(), *errors)
-    return Choice(space, settings, curve, Validation(rows, averages, nearest, losses, trial.weights))
+        if not training.n_classes:
+            settings = _keeping_sign(settings, training.outcomes)
+        errors = seeing.errors(Settings(1)), trial.errors(settings)
+        curve = KCurve("error" if training.n_classes else "RMSE", validator.ks.tolist(), *errors)
+        return _Tried(fitted, settings, curve, Validation.of(trial, settings))
 
 
-def _neighbour_model(training: TrainingRows, space: Space, known: Ints, backend: str) -> NeighbourModel:
-    index = Index(HandedOver(space.coordinates(training.matrix[known])), backend=backend)
-    outcomes = Outcomes.of_column(training.outcomes[known], training.n_classes, training.row_weights[known])
-    return NeighbourModel(index, outcomes, "votes")
-
-
-def _search(
-    training: TrainingRows, model: NeighbourModel, rows: Ints, points: Floats, k: int, *, leave_out: bool
-) -> list[ValidationBatch]:
-    """With `leave_out`, the model stores every training row, and each query is kept from its own."""
-    near = model.search(Settings(k), points, rows if leave_out else None)
-    size = min(_BATCH_QUERIES, _BATCH_CELLS // (len(CANDIDATE_KS) * max(1, training.n_classes)) + 1)
-    parts = {first: rows[first : first + size] for first in range(0, len(rows), size)}
-    return [
-        ValidationBatch(
-            near.part(first, first + size), part, training.outcomes[part], training.row_weights[part]
-        )
-        for first, part in parts.items()
-    ]
+def _keeping_sign(settings: Settings, outcomes: Ints | Floats) -> Settings:
+    """Where all outcomes have one sign, answers may go only half of the way from them to 0."""
+    least, most = float(outcomes.min()), float(outcomes.max())
+    return replace(settings, lowest=least / 2 if least >= 0 else -inf, highest=most / 2 if most <= 0 else inf)

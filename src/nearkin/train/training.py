@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from nearkin.model.predictor import Predictor
 from nearkin.model.stored_rows import StoredRows
 from nearkin.runtime.arrays import Bools
 from nearkin.runtime.errors import unknown_name
 from nearkin.train.counters import predicting_counters
-from nearkin.train.duplicates import sets_of_copies, with_copies_grouped
+from nearkin.train.cross_fitting import cross_fit
+from nearkin.train.duplicates import with_copies_grouped
 from nearkin.train.problem import Problem, require_variety
 from nearkin.train.request import Request
 from nearkin.train.sample import Sample
@@ -24,7 +27,9 @@ class Trained(NamedTuple):
     """It stores just those `rows`."""
 
     def on_all_rows(self) -> Predictor:
-        return with_rows(self.predictor, self.problem.sample, self.problem.ids)
+        sample = self.problem.sample
+        honest = cross_fit(sample, self.problem.copies, self.rows, self.choice)
+        return replace(with_rows(self.predictor, sample, self.problem.ids), cross_fit=honest)
 
 
 def train(problem: Problem, kept: Bools | None = None) -> Trained:
@@ -44,7 +49,9 @@ def train(problem: Problem, kept: Bools | None = None) -> Trained:
     stored = StoredRows(
         inputs, choice.space, rows.values, rows.positions, request.id, None, request.backend, request.jobs
     )
-    predictor = Predictor(stored, problem.target.predicted, rows.outcomes, rows.weights, settings)
+    predictor = Predictor(
+        stored, problem.target.predicted, rows.outcomes, rows.weights, settings, intervals=choice.intervals
+    )
     return Trained(problem, rows, choice, with_rows(predictor, rows, problem.ids))
 
 
@@ -52,7 +59,7 @@ def with_rows(predictor: Predictor, rows: Sample, ids: list[str | None] | None =
     """The same metric and settings on other stored rows. `ids` has an entry for every row of their table."""
     named = None if ids is None else [ids[position] for position in rows.positions.tolist()]
     stored = replace(predictor.stored, values=rows.values, source_rows=rows.positions + 1, ids=named)
-    return replace(predictor, stored=stored, outcomes=rows.outcomes, weights=rows.weights)
+    return replace(predictor, stored=stored, outcomes=rows.outcomes, weights=rows.weights, cross_fit=None)
 
 
 def _training_rows(problem: Problem, kept: Bools | None) -> Sample:
@@ -62,8 +69,11 @@ def _training_rows(problem: Problem, kept: Bools | None) -> Sample:
         return with_copies_grouped(sample, problem.copies)
     if sample.groups is None and sample.times is None:
         return with_copies_grouped(sample, problem.copies).take(kept)
-    rows = sample.take(kept)  # a split by group or time may have parted a row from its copies
-    return with_copies_grouped(rows, sets_of_copies(rows.values, rows.outcomes))
+    if problem.copies is None:
+        return with_copies_grouped(sample.take(kept), None)
+    # A split by group or time may have parted a row from the first of its copies.
+    _, firsts, sets = np.unique(problem.copies[kept], return_index=True, return_inverse=True)
+    return with_copies_grouped(sample.take(kept), firsts[sets])
 
 
 def _with_input_names(problem: Problem) -> Request:

@@ -24,17 +24,30 @@ CANDIDATE_KS = (1, 2, 3, 5, 7, 11, 15, 21, 31, 45, 63, 91, 127, 181, 255)
 
 _MOST_LEFT_OUT = 10_000  # rows are enough to tell the ks apart
 _ROOTS, _EXTRA_K = 4, 10  # the best k grows about as the root of the rows, so far larger ones are not tried
-# Classes always shrink a little, so that no probability is exactly 0.
 _CLASS_SHRINKAGES = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0, 5.0)
 _VALUE_SHRINKAGES = (0.0, 0.05, 0.2, 0.5, 1.0, 2.0, 5.0)
 _FALLS = (0.7, 2.0, 4.0, 8.0, 16.0, 32.0)  # of the log weight, from the nearest neighbour to the furthest
 # A small, nearly separable table may show no doubtful case, and then a lone neighbour looks perfect. So the
 # loss counts this many even-odds rows besides: a vote of k on one costs 0.5 / k more than it must.
 _DOUBTFUL_ROWS = 4
+_MOST_DOUBT, _DOUBTS_TRIED = 0.5, 60  # beyond a half the base rate would outvote the neighbours
 _AS_GOOD = 1.001  # losses this close differ by luck
 _PLANE_QUERIES, _FEWEST_PLANES = 1_200, 250  # the second where a plane is dear
 _PLANE_FALLS = (1.5, 4.0, 10.0)
 _PLANE_CLEARLY = 1.5  # standard errors
+
+
+def least_doubt(probabilities: Floats, truth: Ints, base: Floats, weights: Floats) -> float:
+    """The base rate's part of every answer that makes these honest predictions likeliest.
+
+    One imaginary row that only the base rate explains is counted too, so that n rows without a surprise
+    never support a probability much below 1 / n.
+    """
+    given, blind = probabilities[np.arange(len(truth)), truth], base[truth]
+    doubts = np.geomspace(0.5 / len(truth), _MOST_DOUBT, _DOUBTS_TRIED)
+    mixed = given + doubts[:, None] * (blind - given)
+    rows = Design.of(len(truth), weights).units
+    return float(doubts[np.argmax(np.log(mixed) @ weights / weights.sum() * rows + np.log(doubts))])
 
 
 def least_error_k(model: NeighbourModel, settings: Settings) -> int:
@@ -60,7 +73,6 @@ def least_error_k(model: NeighbourModel, settings: Settings) -> int:
 
 class ValidationBatch(NamedTuple):
     near: Neighbourhoods
-    rows: Ints
     outcomes: Ints | Floats
     weights: Floats
 
@@ -70,7 +82,7 @@ class Trial:
 
     def __init__(self, batches: list[ValidationBatch], ks: Ints) -> None:
         self.batches, self.ks = batches, ks
-        self._classes = bool(batches[0].near.stored.outcomes.n_classes)
+        self.classes = bool(batches[0].near.stored.outcomes.n_classes)
         self.weights = np.concatenate([batch.weights for batch in batches])
 
     def each(self, task: Callable[[ValidationBatch], T]) -> list[T]:
@@ -81,7 +93,7 @@ class Trial:
 
         def totals(batch: ValidationBatch) -> Floats:
             averages = batch.near.averages(settings, self.ks)
-            if not self._classes:
+            if not self.classes:
                 return squared_errors(averages, batch.outcomes, False) @ batch.weights
             return np.asarray(
                 (batch.near.classes(averages, settings.threshold)[..., 0] != batch.outcomes) @ batch.weights
@@ -89,7 +101,7 @@ class Trial:
 
         trial = self if settings.ridge is None else self._few_enough_for_planes()
         means = np.sum(trial.each(totals), axis=0) / trial.weights.sum()
-        return list(map(float, means if self._classes else np.sqrt(means)))
+        return list(map(float, means if self.classes else np.sqrt(means)))
 
     def best_settings(self, *, exponential_only: bool) -> Settings:
         """The settings of least loss. Of nearly equal ones, the plainer weighting and then the smaller k."""
@@ -104,7 +116,7 @@ class Trial:
         settings = next(settings for loss, settings in tried if loss <= least * _AS_GOOD)
         return (
             settings
-            if self._classes or not depth
+            if self.classes or not depth
             else self._few_enough_for_planes()._with_plane(settings, depth)
         )
 
@@ -116,7 +128,7 @@ class Trial:
         return Trial(self.batches[::stride], self.ks)
 
     def _best_for(self, weighting: str, sharpness: float) -> tuple[float, Settings]:
-        shrinkages = _CLASS_SHRINKAGES if self._classes else _VALUE_SHRINKAGES
+        shrinkages = _CLASS_SHRINKAGES if self.classes else _VALUE_SHRINKAGES
         settings = Settings(int(self.ks[-1]), weighting, sharpness)
 
         def totals(batch: ValidationBatch) -> Floats:
@@ -124,12 +136,12 @@ class Trial:
             to_base = batch.near.stored.base - misses
             misses -= (
                 batch.outcomes[:, None] == np.arange(misses.shape[2])
-                if self._classes
+                if self.classes
                 else batch.outcomes[:, None]
             )
             # The loss is a quadratic in the base rate's weight, so one pass serves every shrinkage.
             constant, linear, square = _dot(misses, misses), 2 * _dot(misses, to_base), _dot(to_base, to_base)
-            if self._classes:
+            if self.classes:
                 constant += _DOUBTFUL_ROWS * 0.5 / (supports * self.weights.sum())
             pulls = (base_weight(shrinkage, supports) for shrinkage in shrinkages)
             return np.stack(

@@ -1,6 +1,7 @@
 """Learn a metric: train a few networks side by side, stop them together, and join them into one map."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import cycle
 from typing import NamedTuple, TypeVar
 
@@ -42,20 +43,40 @@ class _Member(NamedTuple):
     weights: Floats
 
 
-def learn(training: TrainingRows) -> tuple[Ensemble, list[Ensemble]]:
-    """The map, and for each fold the part of it that did not learn from that fold's queries."""
+class Learnt(NamedTuple):
+    whole: Ensemble
+    for_fold: Callable[[int], Ensemble]
+    """The networks that did not learn from a fold's queries."""
+    for_part: Callable[[int], Ensemble]
+    """The network that did not learn from a part's rows."""
+
+
+def learn(training: TrainingRows) -> Learnt:
+    """Each network does without one fold's queries, and without the part that has its number."""
     folds, levels = training.folds, training.features.levels
     curves = {at: fit_curves(training.values[:, at], _KNOTS) for at in np.flatnonzero(levels == 0).tolist()}
     steps = _step_count(len(training.rows), min(len(levels), _MOST_FEATURES))
-    generators = np.random.default_rng(training.seed).spawn(
-        _NETWORKS_IF_ONE_FOLD if len(folds) == 1 else _NETWORKS
-    )
-    members = [_member(training, fold, curves, steps, rng) for fold, rng in zip(cycle(folds), generators)]
+    count = _NETWORKS_IF_ONE_FOLD if len(folds) == 1 else _NETWORKS
+    count = count if training.parts is None else max(count, int(training.parts.max()) + 1)
+    generators = np.random.default_rng(training.seed).spawn(count)
+    members = [
+        _member(training, Fold(queries, training.outside(part, known)), curves, steps, generators[part])
+        for part, (queries, known) in zip(range(count), cycle(folds))
+    ]
     sample = training.values[training.sample(training.rows, _PRINCIPAL_ROWS)]
     with one_blas_thread():
         networks = _train(members, steps)
-        parts = [_joined(networks[fold :: len(folds)], sample) for fold in range(len(folds))]
-        return parts[0] if len(folds) == 1 else _joined(networks, sample), parts
+
+    @cache
+    def joined(numbers: range) -> Ensemble:
+        with one_blas_thread():
+            return _joined([networks[number] for number in numbers], sample)
+
+    return Learnt(
+        joined(range(count)),
+        lambda fold: joined(range(fold, count, len(folds))),
+        lambda part: joined(range(part, part + 1)),
+    )
 
 
 def _step_count(rows: int, features: int) -> int:

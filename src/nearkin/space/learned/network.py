@@ -84,11 +84,11 @@ class Ensemble:
             out += network.apply(features)
         return out
 
-    def contributions(self, a: Floats, b: Floats) -> Floats:
-        """Each feature's part of the squared distance between paired rows."""
-        gaps, parts = self.apply(a) - self.apply(b), np.zeros(np.broadcast_shapes(a.shape, b.shape))
+    def moves_along(self, directions: Floats, a: Floats, b: Floats) -> Floats:
+        """Each feature's part of `(apply(a) - apply(b)) . directions`, for paired rows."""
+        parts = np.zeros(np.broadcast_shapes(a.shape, b.shape))
         for network in self.networks:
-            parts[:, network.used] += network.moves_along(gaps, a, b)
+            parts[:, network.used] += network.moves_along(directions, a, b)
         return parts
 
     def stretched(self, factors: Floats) -> "Ensemble":
@@ -98,4 +98,5 @@ class Ensemble:
     def influence(self, features: Floats) -> Floats:
         """Each feature's mean part of the squared distance between random pairs of these rows."""
         others = np.random.default_rng(0).permutation(features)
-        return np.asarray(np.maximum(self.contributions(features, others).mean(axis=0), 0))
+        parts = self.moves_along(self.apply(features) - self.apply(others), features, others)
+        return np.asarray(np.maximum(parts.mean(axis=0), 0))

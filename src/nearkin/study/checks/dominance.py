@@ -1,6 +1,6 @@
 """Does one input carry the signal alone? It may then be a result of the outcome, unknown in advance."""
 
-from math import isqrt
+from math import isqrt, log
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from nearkin.numerics.uncertainty import Design, Estimate
 from nearkin.runtime.arrays import Floats, Ints
 from nearkin.study.results import Finding, Importance
 from nearkin.study.scoring.scores import Scored, area_under_roc, auc, unexplained_share
-from nearkin.tables.columns import Column
+from nearkin.tables.columns import UNSEEN, Column
 from nearkin.train.sample import Sample
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 20_000, 2_000_000  # a wide table is judged on fewer rows
@@ -28,6 +28,9 @@ _SURE, _CLEARLY = 4, 0.01  # standard errors above 0, and the p-value of a lead 
 _FAR_NEARER, _ROUNDING = 10, 1e-9  # times nearer to perfect than other nearly perfect inputs
 _RELIED_ON, _FAR_MORE = 0.2, 2.0  # a share of all importance, and a multiple of the next input's
 _LEAD_IF_RELIED_ON, _LEAD = 1.1, 1.5  # times the runner-up's strength
+_PERFECT, _UNRIVALLED = 0.98, 8  # a strength, or times nearer to perfect than the inputs that are not named
+_BY_CHANCE = 2  # times the mean of what chance explains is seldom passed
+_ENTANGLED = 0.04  # of an input's variance among rows of one outcome, if another input explains more
 
 
 def strengths_alone(predictor: Predictor, training: Sample, rng: Generator) -> list[Estimate]:
@@ -93,7 +96,12 @@ def _strength(pairs: list[tuple[np.ndarray, Floats]], design: Design) -> Estimat
 
 
 def dominant_inputs(
-    predictor: Predictor, alone: list[Estimate], importance: list[Importance], scored: Scored
+    predictor: Predictor,
+    training: Sample,
+    alone: list[Estimate],
+    importance: list[Importance],
+    scored: Scored,
+    rng: Generator,
 ) -> list[Finding]:
     """`scored` holds the answers from all inputs together."""
     if len(alone) < 2 or len(scored) < _FEWEST_SCORED or np.ptp(scored.truth) == 0:
@@ -112,7 +120,65 @@ def dominant_inputs(
         share = shares.pop(predictor.stored.inputs[ranked[0]].name, 0.0)
         if _stands_out(alone[ranked[0]], alone[ranked[1]], share, max(shares.values())):
             accused = ranked[:1]
-    return [_question(predictor, at, alone[at].value, together) for at in accused]
+    others = [at for at in ranked if at not in accused]
+    rival = alone[others[0]].value if others else 1.0
+    return [
+        _question(
+            predictor,
+            at,
+            alone[at].value,
+            together,
+            _like_a_result(predictor, training, at, others, alone[at].value, rival, rng),
+        )
+        for at in accused
+    ]
+
+
+def _like_a_result(
+    predictor: Predictor,
+    training: Sample,
+    at: int,
+    others: list[int],
+    strength: float,
+    rival: float,
+    rng: Generator,
+) -> bool:
+    """Is it too good to be a cause, or tied to the other inputs through the outcome alone?
+
+    Among houses of one price, the larger still have more rooms. Among calls with one answer, the longer
+    are like the rest.
+    """
+    if strength >= _PERFECT or (strength >= _NEARLY_PERFECT and 1 - rival >= _UNRIVALLED * (1 - strength)):
+        return True
+    sample = training.take(
+        at_most(len(training), _MOST_CELLS // len(predictor.stored.inputs) + _FEWEST_ROWS, rng)
+    )
+    outcomes = _bins(
+        predictor.target, sample.outcomes.astype(np.float64), min(_MOST_BINS, isqrt(len(sample)))
+    )
+
+    def beyond_outcome(place: int) -> Floats:
+        values = np.nan_to_num(sample.values[:, place], nan=UNSEEN)
+        if predictor.stored.inputs[place].kind == "category":  # its levels in the order of their outcomes
+            values = _means_by(np.unique(values, return_inverse=True)[1], _ranks(sample.outcomes))
+        rest = _ranks(values) - _means_by(outcomes, _ranks(values))
+        return np.asarray(rest / (np.linalg.norm(rest) or 1))
+
+    own = beyond_outcome(at)
+
+    def explained(place: int) -> float:
+        """By a line, or by steps, less what chance would give."""
+        bins = _bins(predictor.stored.inputs[place], sample.values[:, place], _FEWEST_BINS)
+        by_steps = float(own @ _means_by(bins, own)) - _BY_CHANCE * len(np.unique(bins)) / len(own)
+        return max(
+            by_steps, float(own @ beyond_outcome(place)) ** 2 - _BY_CHANCE * log(2 * len(others)) / len(own)
+        )
+
+    return all(explained(place) < _ENTANGLED for place in others)
+
+
+def _means_by(bins: Ints, values: Floats) -> Floats:
+    return np.asarray(np.bincount(bins, values)[bins] / np.bincount(bins)[bins])
 
 
 def _strength_together(scored: Scored) -> float:
@@ -132,7 +198,7 @@ def _stands_out(best: Estimate, second: Estimate, share: float, next_share: floa
     )
 
 
-def _question(predictor: Predictor, at: int, alone: float, together: float) -> Finding:
+def _question(predictor: Predictor, at: int, alone: float, together: float, suspicious: bool) -> Finding:
     name, score = predictor.stored.inputs[at].name, "AUC" if predictor.classes else "rank R2"
     if predictor.classes:
         alone, together = (1 + alone) / 2, (1 + together) / 2
@@ -140,5 +206,8 @@ def _question(predictor: Predictor, at: int, alone: float, together: float) -> F
         f"'{name}' carries most of the signal: {score} {alone:.2f} alone, {together:.2f} with every input."
         " Is it known at the moment of prediction?"
     )
-    advice = f"If not, pass --exclude '{name}'."
-    return Finding("dominant-input", [name], message, advice, {"alone": alone, "all_inputs": together})
+    evidence = {"alone": alone, "all_inputs": together}
+    if suspicious:
+        return Finding("dominant-input", [name], message, f"If not, pass --exclude '{name}'.", evidence)
+    advice = "It goes with the other inputs as an ordinary one does, so keep it if it is known then."
+    return Finding("dominant-input", [name], message, advice, evidence, "note")

@@ -7,6 +7,7 @@ from math import isqrt
 import numpy as np
 from numpy.random import Generator
 
+from nearkin.model.cross_fit import NO_PART
 from nearkin.model.predictor import Predictor
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design
@@ -26,6 +27,7 @@ from nearkin.train.training import with_rows
 _LATEST = 0.2  # of the rows, as in the default holdout
 _FEWEST_ROWS, _MOST_ROWS = 100, 50_000  # fewer show no change, and more add only time
 _MOST_QUERIES, _STALE_QUERIES = 3000, 1000  # the second are paired, so fewer will do
+_ENOUGH_TO_QUOTE = 500  # rows give a score to about a tenth
 _MOST_DATES = 2  # each order that is tried costs four searches
 _LEVEL, _STALE_LEVEL = 0.001, 0.0001  # strict, since every table gets several tests
 _STAND_IN_ROWS, _STAND_IN_K = 10_000, 50  # a quick, steady predictor: it need only compare two sets of rows
@@ -38,8 +40,13 @@ _TIME_NAME = re.compile(r"time|date|day|week|month|quarter|year|period|step|epoc
 _BIRTH_NAME = re.compile(r"birth|born|dob", re.IGNORECASE)
 
 
-def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator) -> list[Finding]:
-    """Along the declared `time`; without one, along the file and then along the first date inputs."""
+def drift(
+    predictor: Predictor, sample: Sample, time: str | None, scored: Scored, rng: Generator
+) -> list[Finding]:
+    """Along the declared `time`; without one, along the first date inputs and then along the file.
+
+    `scored` holds the answers behind the headline.
+    """
     inputs = predictor.stored.inputs
     orders: list[tuple[str | None, Floats]] = []
     if sample.times is not None:
@@ -56,7 +63,9 @@ def drift(predictor: Predictor, sample: Sample, time: str | None, rng: Generator
         rows = at_most(np.flatnonzero(~np.isnan(moments)), _MOST_ROWS, rng)
         if len(rows) < _FEWEST_ROWS or np.ptp(moments[rows]) == 0:
             continue
-        if finding := _compare(predictor, sample.take(rows), moments[rows], name, time is not None, rng):
+        if finding := _compare(
+            predictor, sample.take(rows), moments[rows], name, time is not None, scored, rng
+        ):
             return [finding]
     return []
 
@@ -74,17 +83,24 @@ def _sorted_by_an_input(sample: Sample, inputs: tuple[Column, ...]) -> bool:
 
 
 def _compare(
-    predictor: Predictor, sample: Sample, moments: Floats, order: str | None, declared: bool, rng: Generator
+    predictor: Predictor,
+    sample: Sample,
+    moments: Floats,
+    order: str | None,
+    declared: bool,
+    scored: Scored,
+    rng: Generator,
 ) -> Finding | None:
     late = latest(moments, _LATEST)
-    control = at_random(len(sample), float(late.mean()), rng, None, sample.groups)
+    control = at_random(rng.permutation(len(sample)), float(late.mean()), None, sample.groups)
     if min(late.sum(), (~late).sum(), control.sum()) < _FEWEST_ROWS * _LATEST / 2:
         return None
     plain = _unflattered(predictor, sample, rng)
-    on_latest, on_random = (
-        _trial(plain, sample.take(~held), sample.take(at_most(np.flatnonzero(held), _MOST_QUERIES, rng)))
+    splits = [
+        (sample.take(~held), sample.take(at_most(np.flatnonzero(held), _MOST_QUERIES, rng)))
         for held in (late, control)
-    )
+    ]
+    on_latest, on_random = (_trial(plain, *split) for split in splits)
     loss_late, loss_random = (each.design.mean(_losses(each)) for each in (on_latest, on_random))
     rise = loss_late.minus(loss_random)
     worse = rise.value > _WORSE * _yardstick(on_random) and rise.p_above_zero() < _LEVEL
@@ -93,27 +109,37 @@ def _compare(
     moved = _moved_inputs(predictor.stored.inputs, sample, late, order, rng)
     if not (worse or stale or outcome or moved):
         return None
+    # The headline is one of the two scores, and the other must be the same model's.
+    other = (
+        (on_random if declared else on_latest)
+        if plain is predictor
+        else _honest_trial(predictor, *splits[declared])
+    )
+    latest_rows, random_split = (
+        each.headline() for each in ((scored, other) if declared else (other, scored))
+    )
     loss, show = ("error", percent) if predictor.classes else ("RMSE", number)
     where = "along the file" if order is None else f"with '{order}'"
     changes = [outcome] * bool(outcome) + [f"{quoted(moved, 3)} moved"] * bool(moved and not outcome)
     changes += ["older rows predict them worse than recent ones"] * stale
+    or_more = " or more" * (not declared and plain is not predictor)  # its metric has learned from such rows
     message = (
-        f"The rows change {where}: the {loss} is {show(on_latest.headline())} on the last"
-        f" {late.mean():.0%} and {show(on_random.headline())} on a random split"
-        f"{''.join(f'; {change}' for change in changes)}."
+        f"The rows change {where}: the {loss} is {show(latest_rows)}{or_more} on the"
+        f" {'latest rows' if declared else f'last {late.mean():.0%}'} and {show(random_split)} on"
+        f" {'a random split' if declared else 'the holdout'}{''.join(f'; {change}' for change in changes)}."
     )
     if declared:
         advice = "The scores above are for the latest rows. Fit again as new rows arrive."
     elif order is None and (worse or stale):
         advice = (
-            f"If the file is in time order, expect nearer {show(on_latest.headline())} on future rows."
+            "If the file is in time order, expect worse than the scores above on future rows."
             " To score on the latest, number the rows in a new column and name it with --time."
         )
     elif order is None:
         advice = "This does no clear harm yet. If the file is in time order, watch the scores on new rows."
     else:
         advice = f"To score on future rows, pass --time '{order}'."
-    evidence = {"latest_rows": on_latest.headline(), "random_split": on_random.headline()}
+    evidence = {"latest_rows": latest_rows, "random_split": random_split}
     columns = moved if order is None else [order, *moved]
     return Finding("drift", columns, message, advice, evidence, "warning" if worse or stale else "note")
 
@@ -131,7 +157,22 @@ def _unflattered(predictor: Predictor, sample: Sample, rng: Generator) -> Predic
 def _trial(predictor: Predictor, stored: Sample, queries: Sample) -> Scored:
     """The same metric and settings on other stored rows."""
     settings = replace(predictor.settings, k=min(predictor.settings.k, len(stored)))
-    return tried_on(with_rows(replace(predictor, settings=settings), stored), queries)
+    return tried_on(with_rows(replace(predictor, settings=settings), stored), queries, intervals=False)
+
+
+def _honest_trial(predictor: Predictor, stored: Sample, queries: Sample) -> Scored:
+    """As `_trial`, with each query in a space that did not learn from it. Each space costs an index."""
+    cross_fit, done = predictor.cross_fit, list[Scored]()
+    if cross_fit is None:
+        return _trial(predictor, stored, queries)
+    parts = cross_fit.parts[predictor.stored.source_rows.searchsorted(queries.positions + 1)]
+    for part in np.unique(parts).tolist():
+        space = predictor.stored.space if part == NO_PART else cross_fit.spaces[part]
+        version = replace(predictor, stored=replace(predictor.stored, space=space))
+        done.append(_trial(version, stored, queries.take(parts == part)))
+        if sum(map(len, done)) >= _ENOUGH_TO_QUOTE:
+            break
+    return Scored.joined(done)
 
 
 def _losses(scored: Scored) -> Floats:

@@ -118,11 +118,12 @@ def copy_findings(problem: Problem) -> list[Finding]:
         if not np.array_equal(values[rows], values[copies[rows]], equal_nan=True)
     ]
     relabelled = bool((sample.outcomes[rows] != sample.outcomes[copies[rows]]).any())
-    apart = tags + [problem.target.column.name] * relabelled
+    noisy = len(tags) > 1  # a tag is one column, so these differ by noise
+    apart = ([] if noisy else tags) + [problem.target.column.name] * relabelled
     but = f" (apart from {quoted(apart)})" if apart else ""
     message = (
-        f"{len(rows):,} of {len(copies):,} rows are copies of another row{but}, far more than chance would"
-        " give. None was predicted from its own copy."
+        f"{len(rows):,} of {len(copies):,} rows are {'near-' * noisy}copies of another row{but},"
+        " far more than chance would give. None was predicted from its own copy."
     )
     advice = "Remove them if they are there by mistake: each one votes."
-    return [Finding("copies", tags, message, advice, {"rows": float(len(rows))})]
+    return [Finding("copies", [] if noisy else tags, message, advice, {"rows": float(len(rows))})]

@@ -32,6 +32,10 @@ _MOST_CHANCE, _MOST_CHANCE_OF_AN_INPUT = 0.3, 0.125  # that two rows share a gro
 _NAME_PROMISE, _RUNS_PROMISE = 4, 2  # only order the columns to try
 _LEAST_SHARED, _TIMES_CHANCE, _ENOUGH_SHARED = 0.25, 3, 0.7  # of rows have their nearest in their own group
 _WORSE, _LEVEL = 1.2, 0.005  # the loss without that group must rise by so much, and so surely
+# Without other signs of entities, a warning takes a far larger rise, among ten groups' worth or more.
+_FAR_WORSE, _MANY_GROUPS = 1.5, 0.1
+_EVEN = 0.8  # groups of equal size have 1; a property has a few common values, and many rare ones
+_CLOSE_VALUES = 0.7  # of the gap between the values of two random rows
 
 _ENTITY_NAME = re.compile(
     r"(?i:subject|patient|person|participant|speaker|household|session)"
@@ -45,6 +49,8 @@ class Suspect(NamedTuple):
     column: Column
     codes: Ints
     named_so: bool
+    like_entities: bool
+    """Its name, its even sizes or its being no input suggest people or devices, rather than a property."""
     promise: float
 
 
@@ -60,10 +66,13 @@ def linked_rows(problem: Problem, sample: Sample, rng: Generator) -> tuple[list[
     suspects = [
         _suspect(table, column, column.name not in problem.roles.left_out, sample) for column in columns
     ]
+    found: tuple[list[Finding], Sample] = [], sample
     for suspect in sorted(filter(None, suspects), key=lambda one: -one.promise)[:_MOST_TRIED]:
         if finding := _test(suspect, problem, sample, rng):
-            return [finding], replace(sample, groups=suspect.codes)
-    return [], sample
+            if finding.severity == "warning":
+                return [finding], replace(sample, groups=suspect.codes)
+            found = found if found[0] else ([finding], replace(sample, groups=suspect.codes))
+    return found
 
 
 def _suspect(table: Table, column: Column, is_input: bool, sample: Sample) -> Suspect | None:
@@ -91,7 +100,7 @@ def _suspect(table: Table, column: Column, is_input: bool, sample: Sample) -> Su
         + (not is_input)
         + evenness
     )
-    return Suspect(column, codes, named_so, promise)
+    return Suspect(column, codes, named_so, named_so or not is_input or evenness >= _EVEN, promise)
 
 
 def _whole_groups(codes: Ints, sample: Sample, rng: Generator) -> Ints:
@@ -118,10 +127,13 @@ def _test(suspect: Suspect, problem: Problem, sample: Sample, rng: Generator) ->
     except InputError:  # nothing varies among these rows
         return None
     nearest = Index(points).nearest(None, 1)[1][:, 0]
-    gaps = np.abs(codes[nearest] - codes)
-    shared, chance = float((gaps == 0).mean()), float(((np.bincount(codes) / len(rows)) ** 2).sum())
-    is_amount = suspect.column.kind == "number" and not suspect.named_so and (gaps == 1).mean() > shared / 2
-    if shared < max(_LEAST_SHARED, min(_TIMES_CHANCE * chance, _ENOUGH_SHARED)) or is_amount:
+    shared, chance = (
+        float((codes[nearest] == codes).mean()),
+        float(((np.bincount(codes) / len(rows)) ** 2).sum()),
+    )
+    if shared < max(_LEAST_SHARED, min(_TIMES_CHANCE * chance, _ENOUGH_SHARED)):
+        return None
+    if suspect.column.kind == "number" and not suspect.named_so and _is_amount(codes, nearest, shared):
         return None
     stranger = _nearest_in_other_folds(points, folds)
     with_kin, without = (
@@ -137,10 +149,27 @@ def _test(suspect: Suspect, problem: Problem, sample: Sample, rng: Generator) ->
         f" ({chance:.0%} by chance). With k = 1 the {loss} is {show(with_kin.mean())},"
         f" but {show(without.mean())} when the neighbour must come from another group."
     )
-    advice = f"If new rows will come from new groups, these scores flatter: pass --group '{name}'."
     evidence = {"same_group": shared, "by_chance": chance}
     evidence |= {"loss_within": float(with_kin.mean()), "loss_across": float(without.mean())}
-    return Finding("linked-rows", [name], message, advice, evidence)
+    if suspect.like_entities or (chance <= _MANY_GROUPS and without.mean() >= _FAR_WORSE * with_kin.mean()):
+        advice = f"If new rows will come from new groups, these scores flatter: pass --group '{name}'."
+        return Finding("linked-rows", [name], message, advice, evidence)
+    advice = (
+        f"That does no harm if new rows will have the same values of '{name}', as with districts or brands."
+    )
+    return Finding("linked-rows", [name], message, advice, evidence, "note")
+
+
+def _is_amount(codes: Ints, nearest: Ints, shared: float) -> bool:
+    """Rows that are alike have close amounts where they have not the same. Close ids mean nothing."""
+    apart = codes[nearest] != codes
+    if (np.abs(codes[nearest] - codes) == 1).mean() > shared / 2:
+        return True
+    if apart.sum() < _FEWEST_ROWS or len(np.unique(codes)) < _FEWEST_GROUPS:
+        return False
+    return bool(
+        np.abs(codes[nearest] - codes)[apart].mean() < _CLOSE_VALUES * np.abs(codes[::-1] - codes).mean()
+    )
 
 
 def _nearest_in_other_folds(points: Floats, folds: Ints) -> Ints:

@@ -4,6 +4,7 @@ import numpy as np
 
 from nearkin.model.explaining import explain
 from nearkin.model.predictor import Predictor
+from nearkin.predict.intervals import LEVEL
 from nearkin.runtime.words import number
 from nearkin.study.results import Contradiction, Example
 from nearkin.study.scoring.scores import Scored
@@ -13,20 +14,22 @@ from nearkin.train.training import Trained
 
 _MOST_CONTRADICTIONS = 10
 _NEIGHBOURS_SHOWN = 5
-_CLEAR_LEAD, _MARGINS = 0.5, 2  # in probability, or in half widths of the interval: more is a contradiction
+_CLEAR_LEAD, _MARGINS = 0.5, 2  # in probability, or in the way to the interval's end: more is a contradiction
 
 
 def contradictions(trained: Trained) -> list[Contradiction]:
     """The validation rows that their neighbours contradict most."""
-    predictor, (rows, averages, *_) = trained.predictor, trained.choice.validation
+    predictor, rows, validation = trained.predictor, trained.choice.validated, trained.choice.validation
+    averages, intervals = validation.averages, trained.choice.intervals_of_spaces or trained.choice.intervals
     stored, target = predictor.stored, predictor.target
     truth, show = predictor.outcomes[rows], target.show if target.levels else number
-    if target.levels:
+    if intervals is None:
         said, support = averages.argmax(axis=1), averages.max(axis=1).tolist()
         doubt = averages.max(axis=1) - averages[np.arange(len(rows)), truth.astype(np.int64)] - _CLEAR_LEAD
     else:
         said, support = averages[:, 0], [None] * len(rows)
-        doubt = np.abs(said - truth) - _MARGINS * (predictor.settings.margin or 0)
+        reaches = intervals.ends(validation.signs, LEVEL) - averages
+        doubt = np.abs(said - truth) - _MARGINS * np.where(truth < said, -reaches[:, 0], reaches[:, 1])
     return [
         Contradiction(
             int(stored.source_rows[rows[at]]),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.numerics.uncertainty import wilson
-from nearkin.runtime.arrays import Floats
+from nearkin.runtime.arrays import Floats, Ints
 from nearkin.study.results import Calibration, Lift, Residuals, Roc
 from nearkin.study.scoring.scores import Scored, area_under_roc, totals_by_score
 
@@ -13,12 +13,17 @@ _DIGITS, _LIFT_STEPS = 5, 20
 _ROWS_IN_A_BIN, _MOST_BINS = 30, 10  # a rate among fewer rows is mostly noise
 
 
-def _listed(values: Floats) -> list[float]:
+def rounded(values: Floats) -> list[float]:
     return [round(value, _DIGITS) for value in values.tolist()]
 
 
 def _evenly(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def along_curve(lengths: Floats) -> Ints:
+    """Points evenly spaced by the `lengths` that lead up to them, so that a steep start keeps its shape."""
+    return np.unique(np.searchsorted(lengths, np.linspace(0, lengths[-1], _MOST_POINTS)))
 
 
 def confusion(scored: Scored, n_classes: int) -> list[list[int]] | None:
@@ -29,7 +34,7 @@ def confusion(scored: Scored, n_classes: int) -> list[list[int]] | None:
     return [row.tolist() for row in counts.reshape(n_classes, n_classes)]
 
 
-def _from_the_top(scored: Scored, label: int) -> tuple[Floats, Floats]:
+def from_the_top(scored: Scored, label: int) -> tuple[Floats, Floats]:
     """The weight of positive and negative rows passed, as the threshold falls through every probability."""
     assert scored.probabilities is not None
     totals = totals_by_score(scored.probabilities[:, label], scored.truth == label, scored.design.shares)
@@ -45,12 +50,11 @@ def roc_curves(scored: Scored, classes: list[str]) -> list[Roc]:
     commonest = np.sort(present[np.argsort(-counts, kind="stable")[:_MOST_CURVES]])
     curves = []
     for label in [1] if len(classes) == 2 else commonest:
-        positives, negatives = _from_the_top(scored, label)
+        positives, negatives = from_the_top(scored, label)
         hits, alarms = positives / positives[-1], negatives / negatives[-1]
-        # Points evenly spaced along the curve, so that its steep start keeps its shape.
-        kept = np.unique(np.searchsorted(hits + alarms, np.linspace(0, 2, _MOST_POINTS)))
+        kept = along_curve(hits + alarms)
         area, _ = area_under_roc(scored.probabilities[:, label], scored.truth == label, scored.design.shares)
-        curves.append(Roc(classes[label], _listed(alarms[kept]), _listed(hits[kept]), area))
+        curves.append(Roc(classes[label], rounded(alarms[kept]), rounded(hits[kept]), area))
     return curves
 
 
@@ -58,10 +62,10 @@ def lift(scored: Scored) -> Lift | None:
     """For two classes. Rows with equal probability are taken in equal parts."""
     if not scored.truth.any():
         return None
-    positives, negatives = _from_the_top(scored, 1)
+    positives, negatives = from_the_top(scored, 1)
     share = np.arange(1, _LIFT_STEPS + 1) / _LIFT_STEPS
     captured = np.interp(share, positives + negatives, positives / positives[-1])
-    return Lift(_listed(share), _listed(captured), _listed(captured / share))
+    return Lift(rounded(share), rounded(captured), rounded(captured / share))
 
 
 def calibration(scored: Scored) -> Calibration:
@@ -80,7 +84,7 @@ def calibration(scored: Scored) -> Calibration:
     lower, upper = np.array([wilson(*pair) for pair in zip(observed, effective_rows, strict=True)]).T
     predicted = np.bincount(bins, shares * stated) / totals
     return Calibration(
-        _listed(predicted), _listed(observed), _listed(lower), _listed(upper), np.bincount(bins).tolist()
+        rounded(predicted), rounded(observed), rounded(lower), rounded(upper), np.bincount(bins).tolist()
     )
 
 

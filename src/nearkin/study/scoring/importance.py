@@ -32,7 +32,7 @@ def importance(
     for block, at in enumerate(positions):
         queries.values[block * size : (block + 1) * size, at] = holdout.values[donors, at]
     before = scored.take(rows)
-    after = tried_on(predictor, queries).squared_errors().reshape(len(positions), size)
+    after = tried_on(predictor, queries, intervals=False).squared_errors().reshape(len(positions), size)
     rises = np.array([before.design.average(losses) for losses in after - before.squared_errors()])
     shares = np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
     return [

@@ -9,6 +9,7 @@ import numpy as np
 
 from nearkin.model.predictor import Predictor
 from nearkin.numerics.uncertainty import Design, Estimate, wilson
+from nearkin.predict.intervals import LEVEL
 from nearkin.predict.outcomes import squared_errors
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.study.results import Scores
@@ -20,7 +21,8 @@ Costs = tuple[float, float]
 
 _FEWEST_FOR_A_SPREAD = 1.5  # effective rows or groups: about two
 _ROUNDING = 1e-12
-_MEANS = ("brier", "log_loss", "cost", "rmse", "mae", "r2")
+_MEANS = ("brier", "log_loss", "cost", "rmse", "mae", "r2", "percentage_error")
+_STRAY_ZEROS = 0.01  # of the outcomes; with more, a percentage says nothing of too many rows
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ class Scored(Rowwise):
         return self.design.average(self.mistakes())
 
 
-def tried_on(predictor: Predictor, sample: Sample) -> Scored:
-    answers = predictor.answer(sample.values)
+def tried_on(predictor: Predictor, sample: Sample, intervals: bool = True) -> Scored:
+    answers = predictor.answer(sample.values, level=LEVEL if intervals else None)
     prediction, lower, upper = predictor.outcomes_of(answers)
     probabilities = answers.averages if predictor.classes else None
     return Scored(sample.outcomes, prediction, probabilities, lower, upper, sample.weights, sample.groups)
@@ -90,8 +92,16 @@ def constant_answer(
     return replace(scored, prediction=np.full(rows, cheapest), probabilities=rates)
 
 
-def score(scored: Scored, costs: Costs | None = None) -> Scores:
+def is_positive_amount(outcomes: AnyArray) -> bool:
+    return bool(outcomes.min() >= 0 and (outcomes == 0).mean() <= _STRAY_ZEROS)
+
+
+def score(scored: Scored, costs: Costs | None = None, positive_amount: bool = False) -> Scores:
     scores = _regression_scores(scored) if scored.probabilities is None else _class_scores(scored, costs)
+    if positive_amount and (scored.truth > 0).any():
+        some = scored.take(scored.truth > 0)
+        typical, interval = some.design.median(some.mistakes() / some.truth)
+        scores = replace(scores, percentage_error=typical, percentage_error_interval=interval)
     if scored.design.units < _FEWEST_FOR_A_SPREAD:  # only a rate has an interval without one
         unknown: dict[str, Any] = {f"{name}_interval": None for name in _MEANS}
         return replace(scores, **unknown)
@@ -125,7 +135,7 @@ def _class_scores(scored: Scored, costs: Costs | None) -> Scores:
 
 def _regression_scores(scored: Scored) -> Scores:
     design, squares = scored.design, scored.squared_errors()
-    mse, mae = design.loss(squares), design.loss(scored.mistakes())
+    mse, mae = design.unbounded_loss(squares), design.unbounded_loss(scored.mistakes())
     scores = Scores(
         rmse=sqrt(mse.value),
         rmse_interval=[sqrt(end) for end in mse.positive_interval()],
@@ -152,7 +162,9 @@ def unexplained_share(scored: Scored) -> Estimate:
     deviations = (scored.truth - design.average(scored.truth)) ** 2
     variance = design.average(deviations)
     ratio = design.average(squares) / variance
-    return design.loss((squares - ratio * deviations) / variance)._replace(value=ratio)
+    unseen = design.unbounded_loss(squares).unseen  # such a miss would add to the variance too
+    added = max(0.0, 1 - ratio) * unseen / (variance + unseen)
+    return design.loss((squares - ratio * deviations) / variance)._replace(value=ratio, unseen=added)
 
 
 def auc(scored: Scored) -> Estimate | None:

@@ -16,6 +16,12 @@ from nearkin.study.scoring.scores import Costs, Scored
 _LEVEL = 0.025  # one side of a 95% interval
 _ENOUGH_UNITS, _ENOUGH_RARE = 30, 10  # with fewer rows, or fewer of the rare classes, a test has little power
 _PLAINLY_LOWER = 0.9  # of the baseline's RMSE
+_CLAIMS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "rmse": ("the RMSE is {}", number),
+    "mae": ("the mean miss (MAE) is {}", number),
+    "error": ("it is wrong {} of the time", percent),
+    "cost": ("its mistakes cost {} a row", number),
+}
 _HEADLINES = {
     "better": "Better than the baseline",
     "ranks-better": "Ranks rows better than chance, but decides no better than the baseline",
@@ -36,44 +42,42 @@ def judge(
     scored: Scored,
     constant: Scored,
     scores: Scores,
+    rival: Scores,
     classes: list[str],
     costs: Costs | None,
     all_seen: bool = False,
 ) -> tuple[Verdict, list[Finding]]:
-    """With a finding, unless it is better. Rows that the model has `all_seen` make no fair test."""
-    design = scored.design
+    """With a finding, unless it is better. `rival` has the scores of the `constant` answers.
+
+    Rows that the model has `all_seen` make no fair test.
+    """
+    design, baseline = scored.design, _name(constant, classes)
     p_squares = _p_of_gain(constant.squared_errors() - scored.squared_errors(), design)
     p_mistakes = _p_of_gain(constant.mistakes() - scored.mistakes(), design)
-    baseline = _name(constant, classes)
     if not classes:
         # One outlier can swamp the test on squares, however plain the gain.
-        p_value = (
-            min(p_squares, p_mistakes)
-            if scored.headline() < _PLAINLY_LOWER * constant.headline()
-            else p_squares
+        plainly = (
+            p_mistakes < _LEVEL <= p_squares and scored.headline() < _PLAINLY_LOWER * constant.headline()
         )
-        claim = f"the RMSE is {number(scored.headline())}{_within(scores.rmse_interval, number)}"
-        rival = number(constant.headline())
+        measure, p_value = ("mae", p_mistakes) if plainly else ("rmse", p_squares)
     elif costs is None:
-        p_value = p_mistakes
-        interval = _within(scores.error_interval, percent)
-        claim = f"it is wrong {percent(scored.headline())} of the time{interval}"
-        rival = percent(constant.headline())
+        measure, p_value = "error", p_mistakes
     else:
-        p_value = _p_of_gain(constant.costs(costs) - scored.costs(costs), design)
-        interval = _within(scores.cost_interval, number)
-        claim = f"its mistakes cost {number(design.average(scored.costs(costs)))} a row{interval}"
-        rival = number(design.average(constant.costs(costs)))
-    rows = counted(len(scored), "stored row" if all_seen else "unseen row")
-    message = f"On {rows} {claim}, against {rival} for {baseline}."
-    outcome = (
-        "better"
-        if p_value < _LEVEL
-        else "ranks-better"
-        if classes and _ranks(scores, p_squares)
-        else "no-better"
+        measure, p_value = "cost", _p_of_gain(constant.costs(costs) - scored.costs(costs), design)
+    outcome = "better" if p_value < _LEVEL else "ranks-better" if _ranks(scores, p_squares) else "no-better"
+    claim, show = _CLAIMS[measure]
+    interval = _within(getattr(scores, f"{measure}_interval"), show)
+    message = (
+        f"On {counted(len(scored), 'stored row' if all_seen else 'unseen row')}"
+        f" {claim.format(show(getattr(scores, measure)))}{interval},"
+        f" against {show(getattr(rival, measure))} for {baseline}."
     )
-    verdict = Verdict(outcome, _HEADLINES[outcome], message, baseline, p_value)
+    if outcome == "ranks-better":
+        measure, message = "auc", f"{message} Its AUC is {scores.auc:.3f}, where chance gives 0.5."
+    elif outcome == "better" and measure == "cost" and scored.headline() > constant.headline():
+        rates = " against ".join(percent(each.headline()) for each in (scored, constant))
+        message += f" It makes more mistakes ({rates}), but cheaper ones."
+    verdict = Verdict(outcome, _HEADLINES[outcome], message, baseline, p_value, measure)
     findings = [] if outcome == "better" else [_no_better(verdict, scored)]
     return replace(
         verdict, outcome="no-better", headline="Not a fair test"
