@@ -51,6 +51,6 @@ def run(rows=1_000_000):
             seconds, megabytes = run_process([*NEARKIN, "fit", table, "--target", "y", "--model", model])
         evaluation = nearkin.load(model).evaluation
     detail = f"{evaluation.metric} metric, error {evaluation.holdout.error:.3f}, best possible {best:.3f}"
-    yield Result(f"default fit on {rows:,} x 30: time", seconds, detail, at_most=120, unit=" s")
+    yield Result(f"default fit on {rows:,} x 30: time", seconds, detail, at_most=60, unit=" s")
     yield Result(f"default fit on {rows:,} x 30: peak memory", megabytes / 1024, at_most=4, unit=" GB")
     yield learning_time()

@@ -103,6 +103,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 
     It predicts what `nearkin.fit` does on the same rows and seed, but keeps no holdout and raises no
     findings. A data frame's columns are matched by name, and a warning names any that has shifted.
+    A row that it was fitted on is predicted without its own outcome.
 
     Parameters
     ----------
