@@ -31,6 +31,8 @@ from nearkin.train.validator import Validation, Validator
 
 _MOST_ENCODED_CELLS = 2**26  # 512 MB; beyond it, only the learned metric's few coordinates are tried
 _MOST_WHITENED = 256  # in more dimensions whitening is slow, and mostly magnifies noise
+_NETWORKS_COMPARED = 3  # each costs an index
+_MOST_GAINED = 0.25  # of the loss; more than that is the noise of a small table
 _CLEARLY = 0.75  # standard errors
 # A gain below the first share of the loss is not worth a more elaborate metric. One above the second is
 # taken even if uncertain: on small tables hardly any gain is certain, and passing them up costs dearly.
@@ -58,6 +60,8 @@ class _Tried(NamedTuple):
     settings: Settings
     curve: KCurve
     validation: Validation
+    errors: Floats
+    """Each validation row's squared error, as it is expected to be under the whole metric."""
 
 
 def choose(rows: Sample, columns: Sequence[TypedColumn], n_classes: int, request: Request) -> Choice:
@@ -79,7 +83,7 @@ def choose(rows: Sample, columns: Sequence[TypedColumn], n_classes: int, request
     validator = Validator(training, rows.times is not None, fixed_k, request.backend)
     metrics = _worth_trying(training) if request.metric == "auto" else [request.metric]
     chosen, candidates = _simplest_good(validator, [_try(validator, metric, fixed_k) for metric in metrics])
-    (space, _, for_part), settings, curve, validation = chosen
+    (space, _, for_part), settings, curve, validation, _ = chosen
     # Where nearly every row has an exact match, no distance can be called far.
     settings = replace(
         settings, far=_WELL_BEYOND * float(np.quantile(validation.nearest, _NEARLY_ALL)) or None
@@ -99,10 +103,7 @@ def _simplest_good(validator: Validator, tried: list[_Tried]) -> tuple[_Tried, l
     design = Design.of(
         len(rows), training.row_weights[rows], None if training.groups is None else training.groups[rows]
     )
-    errors = [
-        squared_errors(each.validation.averages, training.outcomes[rows], training.n_classes > 0)
-        for each in tried
-    ]
+    errors = [each.errors for each in tried]
     losses = [design.average(each) for each in errors]
     gaps = (design.mean(each - errors[np.argmin(losses)]) for each in errors)
     chosen = next(
@@ -169,9 +170,18 @@ def _try(validator: Validator, metric: str, fixed_k: int | None) -> _Tried:
         settings = Settings(fixed_k) if fixed_k else trial.best_settings(exponential_only=metric == "learned")
         if not training.n_classes:
             settings = _keeping_sign(settings, training.outcomes)
-        errors = seeing.errors(Settings(1)), trial.errors(settings)
-        curve = KCurve("error" if training.n_classes else "RMSE", validator.ks.tolist(), *errors)
-        return _Tried(fitted, settings, curve, Validation.of(trial, settings))
+        by_k = seeing.errors(Settings(1)), trial.errors(settings)
+        curve = KCurve("error" if training.n_classes else "RMSE", validator.ks.tolist(), *by_k)
+        validation, folds = Validation.of(trial, settings), len(training.folds)
+        errors = squared_errors(
+            validation.averages, training.outcomes[validator.rows], training.n_classes > 0
+        )
+        loss = np.average(errors, weights=trial.weights)
+        if metric == "learned" and folds >= _NETWORKS_COMPARED and loss > 0:
+            # Single networks were validated. Joining them takes out most of what they disagree on.
+            spaces = list(map(fitted.for_fold, range(_NETWORKS_COMPARED)))
+            errors *= 1 - min(_MOST_GAINED, validator.disagreement(spaces, settings) * (1 - 1 / folds) / loss)
+        return _Tried(fitted, settings, curve, validation, errors)
 
 
 def _keeping_sign(settings: Settings, outcomes: Ints | Floats) -> Settings:

@@ -18,6 +18,7 @@ from nearkin.train.tuning import CANDIDATE_KS, Trial, ValidationBatch
 
 _BATCH_QUERIES, _BATCH_CELLS = 250, 2**21  # one thread's work on every k stays in the cache
 _MOST_ENTRIES = 2**22  # of all validation lists, which are held at once
+_COMPARED_QUERIES = 600  # give a variance to about a fifth
 _CURVE_QUERIES = 1_000  # are enough to draw the training error
 
 
@@ -70,6 +71,16 @@ class Validator:
         stored = training.sample(np.arange(len(voters)), _CURVE_QUERIES)
         seeing = self._batches(model, voters[stored], model.index.points_of(stored), None)
         return Trial(batches, self.ks), Trial(seeing, self.ks)
+
+    def disagreement(self, spaces: list[Space], settings: Settings) -> float:
+        """The variance of a row's answer between these spaces, on the scale of its squared error."""
+        training, rows = self.training, self.training.sample(self.rows, _COMPARED_QUERIES)
+        answers = [
+            self._neighbour_model(space, training.rows).predict(None, settings, rows).averages
+            for space in spaces
+        ]
+        variances = np.var(answers, axis=0, ddof=1).sum(axis=1) / (2 if training.n_classes == 2 else 1)
+        return float(np.average(variances, weights=training.row_weights[rows]))
 
     def _neighbour_model(self, space: Space, voters: Ints) -> NeighbourModel:
         training = self.training
