@@ -73,7 +73,7 @@ def test_the_model_keeps_every_row(rng):
     table = logistic(rng)
     model = fit(table, k=1)
     assert (model.evaluation.rows.train, model.evaluation.rows.holdout) == (480, 120)
-    assert model.predict(table | {"x0": table["x0"] + 1e-9})["prediction"].to_list() == table["y"].tolist()
+    assert model.predict(table | {"x0": table["x0"] + 1e-6})["prediction"].to_list() == table["y"].tolist()
 
 
 def test_an_excluded_column_has_no_effect_and_is_stored_nowhere(rng, tmp_path):
@@ -161,7 +161,7 @@ def test_rows_with_no_target_are_counted(rng):
     model = fit(table, k=1)
     assert (model.evaluation.rows.no_target, model.evaluation.rows.stored) == (7, 193)
     assert [each.evidence for each in model.evaluation.findings if each.code == "no-target"] == [{"rows": 7}]
-    assert model.explain(take(table | {"x0": table["x0"] + 1e-9}, [7]))[0].neighbours[0].row == 8
+    assert model.explain(take(table | {"x0": table["x0"] + 1e-6}, [7]))[0].neighbours[0].row == 8
 
 
 def test_new_labels_are_named_and_not_scored(rng):

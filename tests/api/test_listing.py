@@ -81,3 +81,11 @@ def test_an_adjustment_is_the_slope_times_the_difference(rng):
     weights = [float(line.split()[-4 if "more" not in line else -2]) for line in lines if line[:1].isdigit()]
     assert min(weights) > 0 and sum(weights) == pytest.approx(1, abs=1e-3)
     assert [line.split()[2] for line in lines if line.startswith("Adjust")] == ["area", "age"]
+
+
+@pytest.mark.parametrize("keep", [["prediction", "input_prediction"], ["input_prediction", "prediction"]])
+def test_no_kept_column_takes_anothers_name(keep):
+    kept = fitted("spend").predict(
+        customers(2, seed=1).with_columns(prediction=1, input_prediction=2), keep=keep
+    )
+    assert (kept["input_input_prediction"][0], kept["input_prediction"][0]) == (1, 2)

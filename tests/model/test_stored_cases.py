@@ -130,3 +130,26 @@ def test_explain_a_saved_model_and_any_batch_agree(rng, tmp_path, metric):
         behind = sum(each.weight * table["y"][each.row - 1] for each in explained.neighbours)
         assert behind + explained.base.weight * explained.base.mean == pytest.approx(prediction)
         assert min(each.distance for each in explained.neighbours) > 0
+
+
+@pytest.mark.parametrize("export", ["digits", "float32", "float id", "padded id"])
+def test_a_row_is_known_again_after_an_export(rng, export):
+    inputs = rng.integers(3, size=(300, 2)) if "id" in export else rng.lognormal(size=(300, 8))
+    table = pl.DataFrame(columns(inputs * 1.0, rng.integers(2, size=300), key=np.arange(1, 301)))
+    model = nearkin.fit(table, "y", id="key", metric="standard", k=3)
+    exported = {
+        "digits": lambda: table.drop("key").with_columns(pl.col(pl.Float64).round_sig_figs(15)),
+        "float32": lambda: table.cast({pl.Float64: pl.Float32}),
+        "float id": lambda: table.cast({"key": pl.Float64}),
+        "padded id": lambda: table.with_columns(pl.col("key").cast(str).str.zfill(5)),
+    }[export]()
+    assert is_noted(model.predict(exported)).all()
+
+
+def test_a_file_of_rows_that_cannot_be_told_from_new_ones_gets_a_warning(rng, recwarn):
+    past, new = (columns(rng.integers(4, size=(800, 6)), rng.integers(2, size=800)) for _ in range(2))
+    model = nearkin.fit(past, "y", metric="standard")
+    model.predict(new)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="named by id="):
+        model.predict(past)

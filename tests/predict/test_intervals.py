@@ -100,3 +100,12 @@ def test_surprises_among_unanimous_neighbours_raise_the_least_probability(rng):
         return columns(X, coin(rng, np.where(X[:, 0] > 1, 3, -4.6)))  # one in a hundred, where it is rare
 
     assert nearkin.fit(draw(3000), "y", metric="standard").predict(draw(3000))["probability"].min() > 0.002
+
+
+def test_a_sign_that_only_the_holdout_has_is_predicted_too(rng):
+    x, late = rng.normal(size=500), np.arange(500) >= 430
+    table = {"t": np.arange(500), "x": x + 20 * late, "y": np.where(late, -20, 20) + x}
+    model = nearkin.fit(table, "y", time="t", metric="standard")
+    lower, prediction, upper = ends(model, {"x": [20.0]})
+    assert lower <= prediction <= upper < 0
+    assert model.evaluation.holdout.percentage_error is None

@@ -156,7 +156,7 @@ def test_a_leak_hides_neither_in_a_long_tail_nor_among_other_leaks(rng):
 
 def test_coin_flips_are_no_better_than_the_baseline(rng):
     evaluation = evaluation_of(columns(rng.normal(size=(2000, 4)), rng.integers(2, size=2000)), k=1)
-    assert [finding.code for finding in evaluation.findings] == ["no-better-than-baseline", "small-holdout"]
+    assert [finding.code for finding in evaluation.findings] == ["no-better-than-baseline"]
     assert evaluation.k_curve.training[0] == 0
     assert (evaluation.k_curve.validation[0], evaluation.holdout.error) == pytest.approx((0.5, 0.5), abs=0.06)
 

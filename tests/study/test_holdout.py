@@ -98,3 +98,28 @@ def test_folds_keep_groups_and_copies_whole(rng):
 def test_impossible_folds_are_refused(rng, options, words):
     with pytest.raises(nearkin.InputError, match=words):
         evaluation_of(simulated.logistic(rng, 40), **options)
+
+
+def test_leaving_an_input_out_moves_few_rows(rng):
+    table = columns(rng.normal(size=(800, 10)), rng.integers(2, size=800), kind=rng.integers(5, size=800))
+    assert (sides(table, exclude=("kind",)) == sides(table)).all()
+    assert (sides(table, exclude=("x3",)) != sides(table)).mean() < 0.06  # another draw would move 0.32
+
+
+def test_a_stray_label_is_not_scored_by_a_model_that_never_saw_it(rng):
+    table = simulated.logistic(rng, 200)
+    clean = evaluation_of(table, folds=5)
+    evaluation = evaluation_of(table | {"y": np.append(7, table["y"][1:])}, folds=5)
+    assert evaluation.rows.holdout == 199
+    assert evaluation.holdout.auc == pytest.approx(clean.holdout.auc, abs=0.06)
+
+
+@pytest.mark.parametrize("rows", [3, 5, 8])
+def test_a_tiny_table_in_time_order(rows):
+    table = {
+        "a": np.arange(rows) ** 2 + 0.5,
+        "t": np.arange(rows),
+        "y": np.array(["p", "n"])[np.arange(rows) % 2],
+    }
+    model = nearkin.fit(table, "y", time="t", inputs="a")
+    assert len(model.predict(table)) == rows

@@ -74,3 +74,24 @@ def test_nor_from_a_separate_file(rng):
     assert "copies" not in [
         each.code for each in model.evaluate(simulated.logistic(rng) | {"x4": rng.normal(size=600)}).findings
     ]
+
+
+@pytest.mark.parametrize(("width", "noise"), [(5, 0.1), (3, 0.05), (10, 0.2), (30, 0.2)])
+def test_nor_does_larger_noise_flatter(rng, width, noise):
+    assert evaluation_of(columns(*jittered(rng, width=width, noise=noise)[:2])).holdout.error > 0.18
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_towns_and_the_settings_of_an_experiment_are_no_copies(rng, classes):
+    town = rng.integers(40, size=1000)
+    X = 5 * rng.normal(size=(40, 2))[town] + 0.03 * rng.normal(size=(1000, 2))
+    assert found(X, town % 2 if classes else rng.normal(size=40)[town] + 0.3 * rng.normal(size=1000)) is None
+    settings = np.mgrid[:8, :8].reshape(2, -1).T.repeat(30, axis=0)
+    y = np.sin(settings).sum(axis=1) + 0.1 * rng.normal(size=len(settings))
+    assert found(settings + 0.01 * rng.normal(size=settings.shape), (y > 0) * 1 if classes else y) is None
+
+
+def test_nor_are_rows_that_share_their_categories_and_differ_in_a_year(rng):
+    series = rng.integers(700, size=3000)
+    years = rng.integers(1980, 2020, 700)[series] + rng.integers(4, size=3000)
+    assert found(np.column_stack([years * 1.0, series]), series % 12, categories=1) is None

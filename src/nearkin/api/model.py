@@ -139,7 +139,7 @@ class Model:
         Warns
         -----
         UserWarning
-            When a whole column has shifted since training.
+            When a whole column has shifted, or the rows seem to be stored cases that lack an id.
         """
         listing, places = Listing(as_names(keep), top, level), None
         with self._reading(rows, reading) as table:
@@ -149,7 +149,7 @@ class Model:
                 predictions = pl.concat(frames, rechunk=False)
             else:
                 predictions, places = listing.highest(self.predictor, frames)
-        for sentence in tally.shifts.warnings() if tally.shifts else ():
+        for sentence in tally.warnings(self.predictor):
             warnings.warn(sentence, stacklevel=3)
         return like(predictions, rows.iloc[places] if places is not None and hasattr(rows, "iloc") else rows)
 

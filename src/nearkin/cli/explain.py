@@ -87,11 +87,15 @@ def _with_number(batches: Iterable[tuple["Table", int]], row: int) -> tuple["Tab
 def _with_id(
     batches: Iterable[tuple["Table", int]], column: str | None, value: str
 ) -> tuple["Table", int, int]:
+    import polars as pl
+
+    from nearkin.model.recognising import id_texts
+
     if column is None:
         raise InputError("The model has no id column, since it was fitted without --id. Use --row.")
-    found = []
+    found, wanted = [], id_texts(pl.Series([value.strip()])).item()
     for batch, first_row in batches:
-        places = (batch.written(column).cast(str) == value.strip()).arg_true()
+        places = (id_texts(batch.written(column)) == wanted).arg_true()
         found += [(batch, first_row, first_row + place) for place in places.head(2)]
         if len(found) > 1:
             raise InputError(

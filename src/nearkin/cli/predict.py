@@ -59,7 +59,7 @@ def predict(
     if tally.without_id:
         name = predictor.stored.id
         say(f"Warning: {tally.without_id} has no column {name!r}, so the predictions carry no id.")
-    for warning in tally.shifts.warnings() if tally.shifts else ():
+    for warning in tally.warnings(predictor):
         say(f"Warning: {warning}")
     if output is not None:
         written = min(tally.rows, top or tally.rows)

@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.model.notes import STORED_CASE
 from nearkin.model.predictor import Predictor
+from nearkin.model.recognising import UNDECIDED
 from nearkin.model.shifts import ShiftWatch
 from nearkin.predict.intervals import LEVEL, check_level
 from nearkin.predict.neighbour_model import Answers
@@ -16,6 +17,10 @@ from nearkin.runtime.arguments import check_count
 from nearkin.runtime.arrays import Ints
 from nearkin.runtime.errors import option
 from nearkin.tables.table import Table
+
+_FEWEST_UNDECIDED = 100  # rows; fewer could all match by chance
+_NEARLY_ALL = 0.95
+_MOSTLY = 0.8  # of the rows; where new rows match as often, each has many twins and its own vote is small
 
 
 @dataclass
@@ -25,18 +30,30 @@ class Tally:
     shifts: ShiftWatch | None
     rows: int = 0
     stored: int = 0
+    undecided: int = 0
     doubted: int = 0
     without_id: str | None = None
 
     def add(self, other: "Tally") -> None:
         if self.shifts is not None and other.shifts is not None:
             self.shifts.add(other.shifts)
-        self.rows, self.stored, self.doubted = (
-            self.rows + other.rows,
-            self.stored + other.stored,
-            self.doubted + other.doubted,
-        )
+        for count in ("rows", "stored", "undecided", "doubted"):
+            setattr(self, count, getattr(self, count) + getattr(other, count))
         self.without_id = self.without_id or other.without_id
+
+    def warnings(self, predictor: Predictor) -> list[str]:
+        found = self.shifts.warnings() if self.shifts else []
+        if (
+            self.undecided >= max(_FEWEST_UNDECIDED, self.rows / 2)
+            and self.stored + self.undecided >= _NEARLY_ALL * self.rows
+            and 0 < predictor.stored.recogniser.chance < _MOSTLY
+        ):
+            found.append(
+                f"{self.undecided:,} rows have the inputs of a stored row, far more than chance would give."
+                " If they are stored cases, their own outcomes voted. To tell them from new rows, fit and"
+                f" predict with a column named by {option('id')}."
+            )
+        return found
 
 
 @dataclass(frozen=True)
@@ -56,29 +73,46 @@ class Listing:
         """In batches, each row's id and kept columns, prediction, probabilities or interval, and note."""
         stored = predictor.stored
         ids, values, first = stored.ids_in(table), table.matrix(stored.inputs), tally.rows + 1
-        copied = {} if ids is None else {f"id_{stored.id}": ids.alias(str(stored.id))}
-        copied |= {
-            f"input_{name}": table.written(name)
-            for name in map(table.find, self.keep)
-            if ids is None or name != ids.name
-        }
-        if self.top is not None and not copied:  # nothing else would say which rows are listed
-            copied = {"row": pl.Series("row", np.arange(first, first + len(table)))}
+        copied = self._copied(predictor, table, ids, first)
         if tally.shifts is not None:
             tally.shifts.see(values)
         if stored.id and ids is None:
             tally.without_id = table.name
         own = predictor.recognise(values, ids)
         tally.stored += int((own >= 0).sum())
+        tally.undecided += int((own == UNDECIDED).sum())
         for rows, answers in predictor.batches(values, own, self.level):
-            columns = _answer_columns(predictor, answers)
             notes = stored.notes(values[rows], answers.nearest, predictor.settings.far, own[rows] >= 0)
-            columns["note"], before = notes, {}
-            for other_name, cells in copied.items():
-                before[other_name if cells.name in columns else cells.name] = cells[rows]
             tally.rows += len(notes)
             tally.doubted += int((notes != STORED_CASE).sum()) if notes.count() else 0
-            yield pl.DataFrame(before | columns)
+            yield pl.DataFrame(
+                {name: cells[rows] for name, cells in copied.items()}
+                | _answer_columns(predictor, answers)
+                | {"note": notes}
+            )
+
+    def _copied(
+        self, predictor: Predictor, table: Table, ids: pl.Series | None, first: int
+    ) -> dict[str, pl.Series]:
+        """The columns that come before the answers. One whose name is taken gets a prefix."""
+        columns = [] if ids is None else [("id_", ids.alias(str(predictor.stored.id)))]
+        kept = [name for name in dict.fromkeys(map(table.find, self.keep)) if ids is None or name != ids.name]
+        columns += [("input_", table.written(name)) for name in kept]
+        if self.top is not None and not columns:  # nothing else would say which rows are listed
+            return {"row": pl.Series(np.arange(first, first + len(table)))}
+        answers = (
+            {"prediction", "note", *(_ranked_by(predictor) if predictor.classes else ["lower", "upper"])}
+            if columns
+            else set()
+        )
+        copied, taken = {}, answers | {cells.name for _, cells in columns}
+        for prefix, cells in columns:
+            name = cells.name
+            while name in taken and cells.name in answers:
+                name = prefix + name
+            copied[name] = cells
+            taken.add(name)
+        return copied
 
     def highest(self, predictor: Predictor, frames: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, Ints]:
         """The `top` rows, highest first, and their places among all. Equal ones stay in their order."""

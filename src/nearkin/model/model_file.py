@@ -29,6 +29,7 @@ _SETTINGS = (
 )
 _HEAD = 256  # values that show at a glance that a type is too narrow
 _LAST_ROW, _MOST_SHRINKAGE = 2**62, 2**32  # far past any real one, and still safe to compute with
+_LARGEST = 1e100  # of an amount, and of what scales it
 _ID_TYPES = {str, type(None)}
 
 
@@ -126,7 +127,7 @@ def _cross_fit(space: Any, arrays: Arrays, schema: _Schema, rows: int) -> CrossF
 
 
 def _intervals(arrays: Arrays, schema: _Schema) -> Intervals | None:
-    sound = not schema.target.levels and all(np.isfinite(array).all() for array in arrays.values())
+    sound = not schema.target.levels and all((np.abs(array) < _LARGEST).all() for array in arrays.values())
     _require(sound or not arrays, "its intervals are malformed")
     return Intervals(**{name: array.astype(np.float64) for name, array in arrays.items()}) if arrays else None
 
@@ -213,7 +214,7 @@ def _settings(plain: dict[str, Any], schema: _Schema, rows: int) -> Settings:
         all(0 <= value < np.inf for value in finite)
         and all(value is None or value >= 0 for value in optional)
         and 0 <= settings.doubt < 1
-        and settings.lowest <= settings.highest
+        and _LARGEST > settings.lowest <= settings.highest > -_LARGEST
         and settings.shrinkage < _MOST_SHRINKAGE
         and (settings.ridge is None or not schema.target.levels),
         "a setting is out of range",

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.model.cross_fit import NO_PART, CrossFit
+from nearkin.model.recognising import NEW
 from nearkin.model.stored_rows import StoredRows
 from nearkin.predict.intervals import LEVEL, Intervals, Signs
 from nearkin.predict.neighbour_model import Answers, NeighbourModel, join
@@ -57,10 +58,10 @@ class Predictor:
         return NeighbourModel(self.stored.index, outcomes, "votes")
 
     def recognise(self, values: Floats, ids: pl.Series | None = None) -> Ints:
-        """For each row, the stored case that it is, or -1."""
+        """For each row, the stored case that it is, or else NEW or UNDECIDED."""
         if self.cross_fit is None:
-            return np.full(len(values), -1)
-        return self.stored.find(values, ids, self.cross_fit.distinctive)
+            return np.full(len(values), NEW)
+        return self.stored.recogniser.find(values, ids, self.cross_fit.distinctive)
 
     def answer(self, values: Floats, own: Ints | None = None, level: float | None = LEVEL) -> Answers:
         """The answers for a matrix of inputs. Their `quantiles` are the ends of a regression's intervals.
@@ -85,7 +86,7 @@ class Predictor:
                 yield rows, self._answer_honestly(values[rows], own[rows], level)
 
     def routes(self, own: Ints) -> Iterator[Route]:
-        """Who answers each row, given the stored case that it is, or -1."""
+        """Who answers each row, given what `recognise` found."""
         if len(new := np.flatnonzero(own < 0)):
             yield Route(new, self, None)
         if self.cross_fit is not None:

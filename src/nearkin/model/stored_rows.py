@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from nearkin.model.notes import Doubts
+from nearkin.model.recognising import Recogniser
 from nearkin.model.shifts import Bins, ShiftWatch, stored_bins
-from nearkin.numerics.hashing import Hashes, row_hashes
-from nearkin.runtime.arrays import Bools, Floats, Ints, places_in
+from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.search.index import Index
 from nearkin.search.rows import HandedOver
 from nearkin.space.levels import count_slots
@@ -48,17 +47,9 @@ class StoredRows:
     def ids_in(self, table: Table) -> pl.Series | None:
         return table.written(self.id) if self.id is not None and table.has(self.id) else None
 
-    def find(self, values: Floats, ids: pl.Series | None, distinctive: Bools) -> Ints:
-        """For each row, the stored row with its inputs that is `distinctive` or has its id too; or -1."""
-        (ascending, order), hashes = self._hashes, row_hashes(values, n_jobs=self.n_jobs)
-        places = places_in(ascending, hashes)
-        alike = np.flatnonzero(places >= 0)
-        found = np.where((places >= 0) & distinctive[order[places]], order[places], -1)
-        if ids is not None and len(alike):
-            keys = zip(hashes[alike].tolist(), ids.gather(alike).cast(str), strict=True)
-            named = np.array([self._rows_by_id.get(key, -1) for key in keys])
-            found[alike] = np.where(named >= 0, named, found[alike])
-        return found
+    @cached_property
+    def recogniser(self) -> Recogniser:
+        return Recogniser(self.values, self.ids)
 
     def notes(self, values: Floats, nearest: Floats, far: float | None, stored: Bools) -> pl.Series:
         """For each row, whether it is a `stored` case, and any reasons to doubt its answer; or null."""
@@ -67,18 +58,6 @@ class StoredRows:
     def watch_shifts(self) -> ShiftWatch:
         """A watch to show each batch of new rows, and then to ask for its warnings."""
         return ShiftWatch(self._bins)
-
-    @cached_property
-    def _hashes(self) -> tuple[Hashes, Ints]:
-        """In ascending order, and the rows that they belong to."""
-        hashes = row_hashes(self.values, n_jobs=self.n_jobs)
-        order = hashes.argsort()
-        return hashes[order], order
-
-    @cached_property
-    def _rows_by_id(self) -> dict[tuple[int, str | None], int]:
-        keys = zip(row_hashes(self.values, n_jobs=self.n_jobs).tolist(), self.ids or (), strict=False)
-        return {key: row for row, key in enumerate(keys) if key[1] is not None}
 
     @cached_property
     def _doubts(self) -> Doubts:

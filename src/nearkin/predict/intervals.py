@@ -25,6 +25,7 @@ _WILDEST = 6.0  # times its expected size, past which a miss teaches no more
 _STEPS = 30
 _BEYOND_SEEN = 1.5  # a log size may exceed those of the honest predictions by so much
 _TERMS = 6
+_LARGEST_LOG = 400  # of a size; far past any real one, and still safe to multiply
 
 
 class Signs(NamedTuple):
@@ -63,7 +64,7 @@ class Intervals:
     def __post_init__(self) -> None:
         rows, shapes = len(self.misses), [part.shape for part in vars(self).values()]
         if shapes != [(rows,)] * 3 + [(len(Signs._fields),), (_TERMS,), (2,)] or not (
-            rows and self.weights.min() > 0 and self.paddings.min() > 0
+            rows and self.weights.min() > 0 and self.paddings.min() > 0 and self.limits.max() < _LARGEST_LOG
         ):
             raise ValueError("the intervals are malformed")
 

@@ -1,10 +1,11 @@
 """How neighbours become an answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
+from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from nearkin.runtime.arrays import Floats
 
@@ -38,3 +39,8 @@ class Settings:
     """One for all queries, or one for each."""
     share_ties: bool = True
     """Otherwise the first stored of the rows that tie take the last places."""
+
+    def keeping_sign(self, outcomes: NDArray[Any]) -> "Settings":
+        """Where all outcomes have one sign, answers may go only half of the way from them to 0."""
+        least, most = float(outcomes.min()), float(outcomes.max())
+        return replace(self, lowest=least / 2 if least >= 0 else -inf, highest=most / 2 if most <= 0 else inf)

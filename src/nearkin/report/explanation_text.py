@@ -19,6 +19,7 @@ _MOST_ADJUSTED, _LEAST_ADJUSTED = (
     0.01,
 )  # inputs get a line each, if they make this share of all adjustments
 _LEADING, _DIGITS = 4, 5  # columns before the inputs; significant digits of an adjusted amount
+_MILLION = 1e6  # from here on, all of the whole part is digits enough
 _NO_WEIGHT = 1e-9  # what rounding can leave of a sum of weights
 
 
@@ -209,7 +210,9 @@ def _untilted(explanation: Explanation, average: float) -> list[Others]:
 
 
 def _outcome(outcome: float | str, most: int) -> str:
-    return shorten(outcome, most) if isinstance(outcome, str) else f"{outcome:.7g}"
+    if isinstance(outcome, str):
+        return shorten(outcome, most)
+    return number(outcome) if abs(outcome) >= _MILLION else f"{outcome:.7g}"
 
 
 def _value(value: Value) -> str:

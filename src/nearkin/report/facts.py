@@ -62,7 +62,8 @@ def catch(event: RareEvent) -> str:
 
 def threshold_lines(event: RareEvent, thresholds: list[Alarms]) -> list[list[str]]:
     """Cells of the headings, and of each threshold."""
-    return [["Alarm from", "Caught", "False alarms", "Recall", "Precision"]] + [
+    rates = ["Weighted recall", "Weighted precision"] if event.weighted else ["Recall", "Precision"]
+    return [["Alarm from", "Caught", "False alarms", *rates]] + [
         [
             f"{100 * each.threshold:.3g}%" + " (in use)" * (each == event.in_use),
             f"{each.caught:,}",

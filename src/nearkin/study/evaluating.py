@@ -47,13 +47,17 @@ class Tested(NamedTuple):
     copied: Bools
 
     def unseen(self) -> "Tested":
-        """Without the copies, unless there is nothing else."""
-        fresh = ~self.copied | self.copied.all()
+        fresh = to_score(self.copied)
         return (
             self
             if fresh.all()
             else Tested(self.sample.take(fresh), self.scored.take(fresh), self.copied[fresh])
         )
+
+
+def to_score(copied: Bools) -> Bools:
+    """The rows that copy no stored row; or all, if hardly any is left."""
+    return ~copied | bool((~copied).sum() <= _FEWEST_FRESH * len(copied))
 
 
 class Observed(NamedTuple):
@@ -133,7 +137,7 @@ def assess(
     """Scores, verdict and curves. Copies of stored rows are not scored, unless there is little else."""
     (scoring, contract), classes = terms, terms.contract.classes
     space = predictor.stored.space
-    all_seen = bool((~copied).sum() <= _FEWEST_FRESH * len(copied))
+    all_seen = bool((copied & to_score(copied)).any())
     if copied.any():
         findings = [
             _copies_of_stored(copied, all_seen),
@@ -141,7 +145,7 @@ def assess(
         ]
         scored = scored if all_seen else scored.take(~copied)
     constant = constant_answer(scored, predictor.outcomes, predictor.weights, scoring.costs)
-    positive = not classes and is_positive_amount(predictor.outcomes)
+    positive = not classes and is_positive_amount(predictor.outcomes) and is_positive_amount(scored.truth)
     scores, baseline = (score(each, scoring.costs, positive) for each in (scored, constant))
     verdict, doubts = judge(scored, constant, scores, baseline, classes, scoring.costs, all_seen)
     return Evaluation(

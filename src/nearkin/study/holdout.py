@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from nearkin.numerics.hashing import row_hashes
 from nearkin.numerics.sampling import at_most
-from nearkin.runtime.arrays import Bools, Ints
+from nearkin.runtime.arrays import Bools, Ints, frequencies
 from nearkin.runtime.errors import InputError, option
 from nearkin.runtime.words import counted
 from nearkin.study.evaluating import read_labelled
@@ -64,6 +64,8 @@ def reserve(problem: Problem, holdout_table: Table | None, rng: Generator) -> li
         sides = [at_random(lots, share, strata, groups)]
     else:
         folds = in_folds(lots, request.folds, strata, groups)
+        if strata is not None:  # as with a holdout, a class that cannot be on both sides stays in training
+            folds[frequencies(strata) == frequencies(strata * (folds.max() + 1) + folds)] = -1
         sides = [folds == fold for fold in range(min(request.folds, len(sample) + 1))]
     return [_split(problem, kind, ~held, held, rng) for held in sides]
 
@@ -91,6 +93,7 @@ def _split(problem: Problem, kind: str, kept: Bools, held: Bools, rng: Generator
     if not held.any() or kept.sum() < 2:
         rows = counted(len(sample), "row")
         if request.folds is not None:
+            rows += "" if sample.groups is None else f" in {counted(len(np.unique(sample.groups)), 'group')}"
             raise InputError(
                 f"{rows} do not make {request.folds:,} folds, with groups and copies kept whole."
                 f" Ask for fewer {option('folds')}."

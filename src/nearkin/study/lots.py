@@ -10,6 +10,9 @@ from nearkin.tables.columns import Column
 from nearkin.train.problem import Problem
 from nearkin.train.rowwise import AnyArray
 
+_NONE = np.uint64(2**64 - 1)
+_FEW_ROWS = 100_000  # with more, another holdout gives the same scores, and sorting each input takes seconds
+
 
 def draw_lots(problem: Problem) -> Hashes:
     """The rows of a group, or of a set of copies, share a lot. Columns' names and order play no part."""
@@ -26,22 +29,25 @@ def draw_lots(problem: Problem) -> Hashes:
 
 
 def _of_rows(problem: Problem) -> Hashes:
+    """By one value that no other row has, so that leaving an input out moves few rows; or else by all."""
     sample, weights = problem.sample, problem.request.column_weights or {}
     silenced = {problem.table.find(name) for name, weight in weights.items() if not weight}
-    columns = zip(
-        [each for each in problem.roles.inputs for _ in range(each.width)], sample.values.T, strict=True
-    )
-    inputs = [(column, values) for column, values in columns if column.name not in silenced]
-    lots = np.zeros(len(sample), np.uint64)
+    columns = [column for column in problem.roles.inputs for _ in range(column.width)]
+    inputs = [pair for pair in zip(columns, sample.values.T, strict=True) if pair[0].name not in silenced]
+    totals, least = np.zeros(len(sample), np.uint64), np.full(len(sample), _NONE)
     for column, values in inputs:
-        lots += cell_hashes(_settled(column, values), 0)
+        cells = cell_hashes(_settled(column, values), 0)
+        totals += cells
+        if len(sample) <= _FEW_ROWS:
+            np.minimum(least, cells, out=least, where=frequencies(cells) == 1)
+    lots = np.where(least == _NONE, totals, least)
     # Rows with the same values must still fall on both sides. They go by their outcomes, and then take turns.
     if len(alike := np.flatnonzero(frequencies(lots) > 1)):
-        cells = [
+        settled = [
             _settled(column, values[alike])
             for column, values in [*inputs, (problem.target.predicted, sample.outcomes)]
         ]
-        hashes = row_hashes(np.column_stack(cells))
+        hashes = row_hashes(np.column_stack(settled))
         order = hashes.argsort(kind="stable")
         turns = np.arange(len(alike)) - hashes[order].searchsorted(hashes[order])
         lots[alike[order]] = hashes[order] + turns.astype(np.uint64)

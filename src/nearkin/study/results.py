@@ -161,6 +161,7 @@ class RareEvent:
     recall: list[float]
     precision: list[float]
     average_precision: float
+    weighted: bool
 
 
 @dataclass(frozen=True)

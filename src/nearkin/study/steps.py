@@ -14,7 +14,7 @@ from nearkin.study.checks.geometry import distance_findings
 from nearkin.study.checks.intake import column_findings, copy_findings, new_label_findings, row_findings
 from nearkin.study.checks.links import linked_rows, lone_group, shared_groups
 from nearkin.study.checks.precision import small_holdout
-from nearkin.study.evaluating import Tested, assess, read_labelled, shifts, with_copies
+from nearkin.study.evaluating import Tested, assess, read_labelled, shifts, to_score, with_copies
 from nearkin.study.holdout import Split, count_rows, held_rows, reserve
 from nearkin.study.record import scoring_for, terms_for, with_record
 from nearkin.study.results import Finding, Importance
@@ -40,13 +40,13 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
         tested, findings = _test(trained, split)
     final, scored, copied = trained, tested.scored, tested.copied
     if other_folds:
-        scored, copied = _with_other_folds(problem, other_folds, tested)
+        scored, copied, findings = _with_other_folds(problem, other_folds, tested, findings)
         final = train(problem)
-    predictor, fresh = final.on_all_rows(), scored.take(~copied | copied.all())
+    predictor, fresh = final.on_all_rows(), scored.take(to_score(copied))
     with stage("Checking the assumptions"):
         unseen = tested.unseen()
         importances, doubts = _check(trained, unseen, predictor, fresh, rng)
-    findings = _intake(final.problem) + findings + doubts + small_holdout(problem.request, fresh)
+    findings = _intake(final.problem) + findings + doubts + small_holdout(problem, fresh)
     findings += shifts(trained.predictor, tested.sample) if holdout_table is not None else []
     rows = count_rows(final, split, fresh)
     evaluation = replace(
@@ -60,13 +60,21 @@ def study(table: Table, request: Request, holdout_table: Table | None = None) ->
     return with_record(predictor, final.problem, evaluation)
 
 
-def _with_other_folds(problem: Problem, splits: list[Split], first: Tested) -> tuple[Scored, Bools]:
-    """The answers for every row, and which rows copy one that their fold's model stored."""
+def _with_other_folds(
+    problem: Problem, splits: list[Split], first: Tested, findings: list[Finding]
+) -> tuple[Scored, Bools, list[Finding]]:
+    """The answers for all folds, which of their rows copy a training row, and the first findings."""
     folds = [first]
     for number, split in enumerate(splits, 2):
         with stage(f"Fold {number} of {len(splits) + 1}"):
-            folds.append(_test(train(problem, split.training), split)[0])
-    return Scored.joined([fold.scored for fold in folds]), np.concatenate([fold.copied for fold in folds])
+            tested, found = _test(train(problem, split.training), split)
+        folds.append(tested)
+        findings = findings or found
+    return (
+        Scored.joined([fold.scored for fold in folds]),
+        np.concatenate([fold.copied for fold in folds]),
+        findings,
+    )
 
 
 def _intake(problem: Problem) -> list[Finding]:
@@ -104,6 +112,8 @@ def _check(
     same_inputs = final.stored.inputs == predictor.stored.inputs
     findings += links + drift(final if same_inputs else predictor, sample, problem.request.time, scored, rng)
     dominant = dominant_inputs(predictor, trained.rows, alone, importances, scored, rng)
+    if any(link.severity == "warning" for link in links):  # a few groups can make any input look strong
+        dominant = [each for each in dominant if each.severity == "warning"]
     return importances, findings + [
         each for each in dominant if all(each.columns != link.columns for link in links)
     ]

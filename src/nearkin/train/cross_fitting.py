@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.model.cross_fit import NO_PART, CrossFit
-from nearkin.numerics.hashing import row_hashes
+from nearkin.model.recognising import input_hashes
 from nearkin.runtime.arrays import Bools, Floats, Ints
 from nearkin.train.duplicates import chance_repeats
 from nearkin.train.sample import Sample
@@ -16,7 +16,7 @@ def cross_fit(sample: Sample, copies: Ints | None, training: Sample, choice: Cho
     """For all rows of `sample`, of which the `training` rows made the `choice`."""
     rows, parts = np.arange(len(sample)), np.full(len(sample), NO_PART)
     parts[sample.positions.searchsorted(training.positions)] = choice.parts
-    _, first_rows, patterns = np.unique(row_hashes(sample.values), return_index=True, return_inverse=True)
+    _, first_rows, patterns = np.unique(input_hashes(sample.values), return_index=True, return_inverse=True)
     originals = rows if copies is None else copies
     distinctive = _distinctive(sample.values, first_rows, patterns, originals)[patterns]
     twins = np.where(distinctive, originals[first_rows[patterns]], originals)

@@ -1,16 +1,17 @@
 """Find rows that are copies but for a little noise, as augmenting a table or measuring twice leaves them.
 
 Take a small radius. In smooth data, however dense, a row's nearest neighbour is at least as likely to lie
-in the shell from there to twice as far as in the ball within it. Near-copies fill the ball, and leave the
+in the shell of equal volume around that ball as in the ball. Near-copies fill the ball, and leave the
 shell empty. They matter only if their outcomes agree more than those of the nearest other rows do.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.numerics.hashing import row_hashes
-from nearkin.numerics.moments import moments
+from nearkin.numerics.moments import LEAST, moments
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design
 from nearkin.runtime.arrays import Bools, Floats, Ints
@@ -22,13 +23,28 @@ from nearkin.train.rowwise import AnyArray
 
 _ROWS_ASKED, _LARGEST_FAMILY = 1_000, 64
 _FEWEST_FAMILIES = 15  # fewer tight clusters are the table's classes or settings, and could be chance
-_MOST_NOISE, _LEAST_NOISE, _RADII = 0.2, 1e-12, 120  # of the typical distance, and of that in turn
+_MOST_NOISE, _LEAST_NOISE, _RADII = 0.35, 1e-12, 240  # of the typical distance, and of that in turn
+_THINNEST_SHELL, _THICKEST_SHELL = 1.3, 2.0  # the outer radius over the inner; the second is for a line
+_FLATTEST = 0.2  # of the rows lie in fewer dimensions than the shell is made for
 _LEAST_SHARE, _TIMES_CHANCE = 0.02, 3  # of rows have a full ball and an empty shell, and over the reverse
 _CLOSER, _LEVEL = 0.8, 0.01  # the loss with a near-copy over that with a stranger, and its p-value
-_INTO_SHELL = 1.5  # rows are linked up to the middle of the empty shell
+# Past this share of the typical distance, rows may just be alike, as two cars of one model are. Then they
+# must differ in several numbers, as noise makes them, and be far closer in outcome.
+_FAINT, _FAR_CLOSER = 0.05, 0.3
+# New rows will fall into large clusters too, such as towns. Unless made by copying, those differ in outcome
+# within, and their sizes vary as counts do, with a variance of at least their mean.
+_LARGE, _SAME_OUTCOME, _EVEN_SIZES = 8, 0.05, 0.5
 _LINKS = 8  # for each row are enough to join its family up
-_MOST_IN_ONE = 0.1  # of the rows; a larger family is a dense region
-_MARK_BITS = 16  # rows with other categories seldom share all of them
+_MOST_IN_ONE = 0.05  # of the rows; a larger family is a dense region
+_MARK_BITS, _MARK_STEP = 16, 8  # rows of other categories seldom share all; a step is 8 widest radii
+
+
+class _Kinship(NamedTuple):
+    radius: float
+    relatives: int
+    """That a typical near-copy has."""
+    closeness: float
+    """The loss of predicting a row from its near-copy, over that from the nearest stranger."""
 
 
 def near_copies(values: Floats, columns: Sequence[Column], outcomes: AnyArray, start: int = 0) -> Ints | None:
@@ -46,14 +62,10 @@ def near_copies(values: Floats, columns: Sequence[Column], outcomes: AnyArray, s
         return None
     points, widest = _points(values, first_rows, numbers)
     index, outcomes = Index(HandedOver(points)), outcomes[first_rows]
-    radius = _radius(index, at_most(asked, _ROWS_ASKED), outcomes, widest)
-    if radius is None:
-        return None
-    families = _linked(index, asked, radius * _INTO_SHELL)
-    if np.bincount(families).max() > max(_LARGEST_FAMILY, _MOST_IN_ONE * len(families)) or _are_the_classes(
-        families, outcomes
-    ):
-        return None
+    kinship = _kinship(index, at_most(asked, _ROWS_ASKED), outcomes, widest)
+    families = None if kinship is None else _families(index, asked, kinship)
+    if families is None or (outcomes.dtype.kind == "i" and families.max() < 2 * len(np.unique(outcomes))):
+        return None  # with about one family for each class, none could be predicted from another
     _, firsts, family_of_row = np.unique(families[pattern_of_row], return_index=True, return_inverse=True)
     return firsts[family_of_row]
 
@@ -76,7 +88,7 @@ def _points(values: Floats, rows: Ints, numbers: Bools) -> tuple[Floats, float]:
         return points, widest
     marks = row_hashes(np.column_stack([values[np.ix_(rows, ~numbers)], gaps[:, gaps.any(axis=0)]]))
     bits = np.unpackbits(marks.view(np.uint8).reshape(len(rows), -1), axis=1, count=_MARK_BITS)
-    return np.column_stack([points, bits * (4 * widest)]), widest
+    return np.column_stack([points, bits * (_MARK_STEP * widest)]), widest
 
 
 def _nearest_others(index: Index, rows: Ints, k: int) -> tuple[Floats, Ints]:
@@ -84,48 +96,64 @@ def _nearest_others(index: Index, rows: Ints, k: int) -> tuple[Floats, Ints]:
     return first_of_lists(index.neighbours(None, k, leave_out=rows), index.copies, k)
 
 
-def _radius(index: Index, rows: Ints, outcomes: AnyArray, widest: float) -> float | None:
-    """That within which these rows have their near-copies, if they have any."""
+def _kinship(index: Index, rows: Ints, outcomes: AnyArray, widest: float) -> _Kinship | None:
+    """How near these rows' near-copies are, if they have any."""
     distances, others = _nearest_others(index, rows, _LARGEST_FAMILY)
-    radii = np.geomspace(widest, widest * _LEAST_NOISE, _RADII)
+    radii, shell = np.geomspace(widest, widest * _LEAST_NOISE, _RADII), _shell(distances, widest)
     radii = radii[radii >= distances[:, 0].min()]
     if not len(radii):
         return None
-    in_ball, in_shell = ((distances <= reach[:, None, None]).sum(axis=2) for reach in (radii, 2 * radii))
+    in_ball, in_shell = ((distances <= reach[:, None, None]).sum(axis=2) for reach in (radii, shell * radii))
     apart = (in_ball > 0) & (in_shell == in_ball) & (in_ball < distances.shape[1])
-    by_chance = ((in_ball == 0) & (in_shell > 0)).sum(axis=1)
-    best = np.argmax(apart.sum(axis=1) - _TIMES_CHANCE * by_chance)
-    found = np.flatnonzero(apart[best])
-    if len(found) - _TIMES_CHANCE * by_chance[best] < max(_FEWEST_FAMILIES, _LEAST_SHARE * len(rows)):
+    # By the thickest shell, since whole numbers leave a thin one empty.
+    by_chance = ((in_ball == 0) & (distances[:, 0] <= _THICKEST_SHELL * radii[:, None])).sum(axis=1)
+    excess = apart.sum(axis=1) - _TIMES_CHANCE * by_chance
+    if excess.max() < max(_FEWEST_FAMILIES, _LEAST_SHARE * len(rows)):
         return None
-    own, kin, strangers = (
-        outcomes[at] for at in (rows[found], others[found, 0], others[found, in_ball[best, found]])
-    )
+    found = np.flatnonzero(apart[best := excess.argmax()])
+    relatives = in_ball[best, found]
+    own, kin, strangers = (outcomes[at] for at in (rows[found], others[found, 0], others[found, relatives]))
     with_kin, without = (
         (own != each) * 1.0 if own.dtype.kind == "i" else np.abs(own - each) for each in (kin, strangers)
     )
     gain = Design.of(len(found)).mean(without - with_kin)
-    return (
-        float(radii[best])
-        if with_kin.mean() < _CLOSER * without.mean() and gain.p_above_zero() < _LEVEL
-        else None
+    differing = np.median((index.points_of(rows[found]) != index.points_of(others[found, 0])).sum(axis=1))
+    faint = radii[best] <= _FAINT / _MOST_NOISE * widest
+    closer = _CLOSER if faint else _FAR_CLOSER
+    if (
+        (differing < 2 and not faint)
+        or with_kin.mean() >= closer * without.mean()
+        or gain.p_above_zero() >= _LEVEL
+    ):
+        return None
+    return _Kinship(
+        radii[best] * (1 + shell) / 2, int(np.median(relatives)), with_kin.mean() / without.mean()
     )
 
 
-def _linked(index: Index, rows: Ints, radius: float) -> Ints:
-    """Each stored row's family, where `rows` are linked to those within the radius."""
+def _shell(distances: Floats, widest: float) -> float:
+    """The factor on a radius that doubles the rows within it, as the further neighbours show it."""
+    halfway, furthest = distances[:, distances.shape[1] // 2], distances[:, -1]
+    factors = np.where(furthest < _MARK_STEP * widest, furthest / np.maximum(halfway, LEAST), _THICKEST_SHELL)
+    return float(np.clip(np.quantile(factors, 1 - _FLATTEST), _THINNEST_SHELL, _THICKEST_SHELL))
+
+
+def _families(index: Index, rows: Ints, kinship: _Kinship) -> Ints | None:
+    """Each stored row's family, where `rows` are linked to their near-copies. None if those are no copies."""
     from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
 
     distances, others = _nearest_others(index, rows, _LINKS)
-    at, places = np.nonzero(distances <= radius)
-    links = coo_array((np.ones(len(at), np.bool_), (rows[at], others[at, places])), (len(index),) * 2)
-    return np.asarray(csgraph.connected_components(links, directed=False)[1], np.int64)
-
-
-def _are_the_classes(families: Ints, outcomes: AnyArray) -> bool:
-    """Too few families, or about one for each class: then none could be predicted from another."""
-    count = np.count_nonzero(np.bincount(families) > 1)
-    return bool(
-        count < _FEWEST_FAMILIES
-        or (outcomes.dtype.kind == "i" and families.max() < 2 * len(np.unique(outcomes)))
-    )
+    for links in range(distances.shape[1], 0, -1):  # where families touch, fewer links keep them apart
+        at, places = np.nonzero(distances[:, :links] <= kinship.radius)
+        graph = coo_array((np.ones(len(at), np.bool_), (rows[at], others[at, places])), (len(index),) * 2)
+        families = np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
+        sizes = np.bincount(families)
+        if sizes.max() <= max(_LARGEST_FAMILY, _MOST_IN_ONE * len(families)):
+            break
+        if links < kinship.relatives:
+            return None
+    else:
+        return None
+    sizes = sizes[sizes > 1]
+    copied = kinship.closeness <= _SAME_OUTCOME and sizes.var() <= _EVEN_SIZES * sizes.mean()
+    return families if len(sizes) >= _FEWEST_FAMILIES and (kinship.relatives < _LARGE or copied) else None

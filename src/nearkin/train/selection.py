@@ -6,7 +6,7 @@ without them, since a row that shaped the metric would find its own kind too eas
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf, isqrt
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -169,7 +169,7 @@ def _try(validator: Validator, metric: str, fixed_k: int | None) -> _Tried:
         # The learned metric was trained for exponential weights; offering it others only adds noise.
         settings = Settings(fixed_k) if fixed_k else trial.best_settings(exponential_only=metric == "learned")
         if not training.n_classes:
-            settings = _keeping_sign(settings, training.outcomes)
+            settings = settings.keeping_sign(training.outcomes)
         by_k = seeing.errors(Settings(1)), trial.errors(settings)
         curve = KCurve("error" if training.n_classes else "RMSE", validator.ks.tolist(), *by_k)
         validation, folds = Validation.of(trial, settings), len(training.folds)
@@ -182,9 +182,3 @@ def _try(validator: Validator, metric: str, fixed_k: int | None) -> _Tried:
             spaces = list(map(fitted.for_fold, range(_NETWORKS_COMPARED)))
             errors *= 1 - min(_MOST_GAINED, validator.disagreement(spaces, settings) * (1 - 1 / folds) / loss)
         return _Tried(fitted, settings, curve, validation, errors)
-
-
-def _keeping_sign(settings: Settings, outcomes: Ints | Floats) -> Settings:
-    """Where all outcomes have one sign, answers may go only half of the way from them to 0."""
-    least, most = float(outcomes.min()), float(outcomes.max())
-    return replace(settings, lowest=least / 2 if least >= 0 else -inf, highest=most / 2 if most <= 0 else inf)

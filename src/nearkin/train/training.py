@@ -59,7 +59,15 @@ def with_rows(predictor: Predictor, rows: Sample, ids: list[str | None] | None =
     """The same metric and settings on other stored rows. `ids` has an entry for every row of their table."""
     named = None if ids is None else [ids[position] for position in rows.positions.tolist()]
     stored = replace(predictor.stored, values=rows.values, source_rows=rows.positions + 1, ids=named)
-    return replace(predictor, stored=stored, outcomes=rows.outcomes, weights=rows.weights, cross_fit=None)
+    settings = predictor.settings if predictor.classes else predictor.settings.keeping_sign(rows.outcomes)
+    return replace(
+        predictor,
+        stored=stored,
+        settings=settings,
+        outcomes=rows.outcomes,
+        weights=rows.weights,
+        cross_fit=None,
+    )
 
 
 def _training_rows(problem: Problem, kept: Bools | None) -> Sample:

@@ -67,7 +67,8 @@ class Validator:
             if last is None or last[0] is not space or not np.array_equal(last[1], voters):
                 model, last = self._neighbour_model(space, voters), (space, voters)
             points = space.coordinates(training.matrix[queries])
-            batches += self._batches(model, queries, points, places_in(voters, queries))
+            own = places_in(voters, queries)
+            batches += self._batches(model, queries, points, own if (own >= 0).any() else None)
         stored = training.sample(np.arange(len(voters)), _CURVE_QUERIES)
         seeing = self._batches(model, voters[stored], model.index.points_of(stored), None)
         return Trial(batches, self.ks), Trial(seeing, self.ks)

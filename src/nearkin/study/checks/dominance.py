@@ -1,5 +1,6 @@
 """Does one input carry the signal alone? It may then be a result of the outcome, unknown in advance."""
 
+from functools import partial
 from math import isqrt, log
 
 import numpy as np
@@ -107,6 +108,10 @@ def dominant_inputs(
     if len(alone) < 2 or len(scored) < _FEWEST_SCORED or np.ptp(scored.truth) == 0:
         return []
     together = _strength_together(scored)
+    some = training.take(
+        at_most(len(training), min(_MOST_ROWS, _MOST_CELLS // len(alone) + _FEWEST_ROWS), rng)
+    )
+    entangled = partial(_entangled, predictor, some)
     ranked = sorted(range(len(alone)), key=lambda at: -alone[at].value)
     sure = [at for at in ranked if alone[at].value > _SURE * alone[at].standard_error]
     accused = [at for at in sure if alone[at].value >= _NEARLY_PERFECT]
@@ -118,41 +123,32 @@ def dominant_inputs(
     elif not accused and ranked[0] in sure and alone[ranked[0]].value >= max(_STRONG, _MOST_OF_IT * together):
         shares = {each.column: each.share for each in importance}
         share = shares.pop(predictor.stored.inputs[ranked[0]].name, 0.0)
-        if _stands_out(alone[ranked[0]], alone[ranked[1]], share, max(shares.values())):
-            accused = ranked[:1]
+        best, second = ranked[:2]
+        # Rivals that repeat each other may together outweigh it, yet it alone looks like a result.
+        if _stands_out(alone[best], alone[second], share, max(shares.values())) or (
+            alone[best].value >= alone[second].value + alone[best].standard_error
+            and not entangled(best, ranked[1:])
+            and entangled(second, ranked[2:])
+        ):
+            accused = [best]
     others = [at for at in ranked if at not in accused]
     rival = alone[others[0]].value if others else 1.0
-    return [
-        _question(
-            predictor,
-            at,
-            alone[at].value,
-            together,
-            _like_a_result(predictor, training, at, others, alone[at].value, rival, rng),
+    findings = []
+    for at in accused:
+        strength = alone[at].value
+        too_good = strength >= _PERFECT or (
+            strength >= _NEARLY_PERFECT and 1 - rival >= _UNRIVALLED * (1 - strength)
         )
-        for at in accused
-    ]
+        findings.append(_question(predictor, at, strength, together, too_good or not entangled(at, others)))
+    return findings
 
 
-def _like_a_result(
-    predictor: Predictor,
-    training: Sample,
-    at: int,
-    others: list[int],
-    strength: float,
-    rival: float,
-    rng: Generator,
-) -> bool:
-    """Is it too good to be a cause, or tied to the other inputs through the outcome alone?
+def _entangled(predictor: Predictor, sample: Sample, at: int, others: list[int]) -> bool:
+    """Is the input tied to any of the others, other than through the outcome?
 
     Among houses of one price, the larger still have more rooms. Among calls with one answer, the longer
     are like the rest.
     """
-    if strength >= _PERFECT or (strength >= _NEARLY_PERFECT and 1 - rival >= _UNRIVALLED * (1 - strength)):
-        return True
-    sample = training.take(
-        at_most(len(training), _MOST_CELLS // len(predictor.stored.inputs) + _FEWEST_ROWS, rng)
-    )
     outcomes = _bins(
         predictor.target, sample.outcomes.astype(np.float64), min(_MOST_BINS, isqrt(len(sample)))
     )
@@ -161,20 +157,20 @@ def _like_a_result(
         values = np.nan_to_num(sample.values[:, place], nan=UNSEEN)
         if predictor.stored.inputs[place].kind == "category":  # its levels in the order of their outcomes
             values = _means_by(np.unique(values, return_inverse=True)[1], _ranks(sample.outcomes))
-        rest = _ranks(values) - _means_by(outcomes, _ranks(values))
+        ranks = _ranks(values)
+        rest = ranks - _means_by(outcomes, ranks)
         return np.asarray(rest / (np.linalg.norm(rest) or 1))
 
     own = beyond_outcome(at)
 
     def explained(place: int) -> float:
-        """By a line, or by steps, less what chance would give."""
+        """By steps or by a line, less what chance would give."""
         bins = _bins(predictor.stored.inputs[place], sample.values[:, place], _FEWEST_BINS)
         by_steps = float(own @ _means_by(bins, own)) - _BY_CHANCE * len(np.unique(bins)) / len(own)
-        return max(
-            by_steps, float(own @ beyond_outcome(place)) ** 2 - _BY_CHANCE * log(2 * len(others)) / len(own)
-        )
+        by_line = float(own @ beyond_outcome(place)) ** 2 - _BY_CHANCE * log(2 * len(others)) / len(own)
+        return max(by_steps, by_line)
 
-    return all(explained(place) < _ENTANGLED for place in others)
+    return any(explained(place) >= _ENTANGLED for place in others)
 
 
 def _means_by(bins: Ints, values: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from nearkin.numerics.hashing import row_hashes
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design
 from nearkin.runtime.arrays import Floats, Ints
@@ -27,6 +28,7 @@ _FEWEST_ROWS, _MOST_ROWS = 40, 3000  # a test needs the first, and gains little 
 _FEWEST_GROUPS = 30  # are sampled, however large they are
 _MOST_TYPED, _MOST_TRIED = 30, 6  # columns; each try costs five searches
 _FOLDS = 4
+_FAMILIES_IN_A_GROUP = 3  # near-copies may be found in a few pieces
 _MOST_GROUPS = 0.7  # for each row; with more, most groups are a single row
 _MOST_CHANCE, _MOST_CHANCE_OF_AN_INPUT = 0.3, 0.125  # that two rows share a group: a few levels are no groups
 _NAME_PROMISE, _RUNS_PROMISE = 4, 2  # only order the columns to try
@@ -106,6 +108,10 @@ def _suspect(table: Table, column: Column, is_input: bool, sample: Sample) -> Su
 def _whole_groups(codes: Ints, sample: Sample, rng: Generator) -> Ints:
     """A few thousand rows in random order, from as few groups as will do, and without copies."""
     rows = np.arange(len(codes)) if sample.groups is None else np.unique(sample.groups, return_index=True)[1]
+    if len(rows) < min(
+        len(codes), _FAMILIES_IN_A_GROUP * (codes.max() + 1)
+    ):  # its groups are the near-copies
+        rows = np.unique(row_hashes(sample.values), return_index=True)[1]
     place = rng.permutation(codes.max() + 1)[codes[rows]]
     enough = max(_FEWEST_GROUPS, int(np.searchsorted(np.cumsum(np.bincount(place)), _MOST_ROWS)))
     return rng.permutation(at_most(rows[place <= enough], _MOST_ROWS, rng))

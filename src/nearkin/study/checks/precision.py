@@ -6,14 +6,15 @@ from nearkin.predict.intervals import LEVEL
 from nearkin.runtime.words import counted, percent
 from nearkin.study.results import Finding, Scores
 from nearkin.study.scoring.scores import Scored
-from nearkin.train.request import Request
+from nearkin.train.problem import Problem
 
 _ENOUGH_ROWS, _ENOUGH_RARE = 300, 60  # with fewer, another draw can move an AUC or an error by 0.05
 _SUGGESTED_FOLDS = 5
 _ACCEPTABLE = LEVEL - 0.03
 
 
-def small_holdout(request: Request, scored: Scored) -> list[Finding]:
+def small_holdout(problem: Problem, scored: Scored) -> list[Finding]:
+    request, groups = problem.request, problem.sample.groups
     if request.folds is not None or request.time is not None or request.holdout is None:
         return []
     rare = len(scored) if scored.probabilities is None else len(scored) - int(np.bincount(scored.truth).max())
@@ -21,7 +22,8 @@ def small_holdout(request: Request, scored: Scored) -> list[Finding]:
         return []
     of_which = f", {rare:,} outside the commonest class" if rare < min(_ENOUGH_RARE, len(scored)) else ""
     message = f"The scores rest on only {counted(len(scored), 'row')}{of_which}."
-    advice = f"For narrower intervals, score every row with --folds {_SUGGESTED_FOLDS}."
+    folds = min(_SUGGESTED_FOLDS, len(problem.sample) // 2 if groups is None else len(np.unique(groups)))
+    advice = f"For narrower intervals, score every row with --folds {max(folds, 2)}."
     return [Finding("small-holdout", [], message, advice, {"rows": float(len(scored))}, "note")]
 
 

@@ -52,4 +52,5 @@ def rare_event(predictor: Predictor, scored: Scored) -> RareEvent | None:
         rounded(recall[kept]),
         rounded(precision[kept]),
         float(np.diff(recall, prepend=0) @ precision),
+        scored.weights is not None,
     )

@@ -98,7 +98,7 @@ def is_positive_amount(outcomes: AnyArray) -> bool:
 
 def score(scored: Scored, costs: Costs | None = None, positive_amount: bool = False) -> Scores:
     scores = _regression_scores(scored) if scored.probabilities is None else _class_scores(scored, costs)
-    if positive_amount and (scored.truth > 0).any():
+    if positive_amount:
         some = scored.take(scored.truth > 0)
         typical, interval = some.design.median(some.mistakes() / some.truth)
         scores = replace(scores, percentage_error=typical, percentage_error_interval=interval)

@@ -78,7 +78,7 @@ def judge(
         rates = " against ".join(percent(each.headline()) for each in (scored, constant))
         message += f" It makes more mistakes ({rates}), but cheaper ones."
     verdict = Verdict(outcome, _HEADLINES[outcome], message, baseline, p_value, measure)
-    findings = [] if outcome == "better" else [_no_better(verdict, scored)]
+    findings = [] if outcome == "better" else [_no_better(verdict, scored, costs)]
     return replace(
         verdict, outcome="no-better", headline="Not a fair test"
     ) if all_seen else verdict, findings
@@ -103,9 +103,10 @@ def _outside_commonest(scored: Scored) -> int:
     return len(scored) - int(np.bincount(scored.truth).max())
 
 
-def _no_better(verdict: Verdict, scored: Scored) -> Finding:
+def _no_better(verdict: Verdict, scored: Scored, costs: Costs | None) -> Finding:
     if verdict.outcome == "ranks-better":
-        advice = "Use the probabilities to rank rows, or say what each mistake costs with --costs."
+        advice = "Use the probabilities to rank rows"
+        advice += "." if costs else ", or say what each mistake costs with --costs."
     elif scored.design.units < _ENOUGH_UNITS:
         kind = "row" if scored.design.groups is None else "group"
         worth = counted(round(scored.design.units), kind)
