@@ -30,3 +30,12 @@ def test_the_evaluation_still_shows_and_new_rows_are_scored(name):
 def test_its_intervals_have_one_level():
     with pytest.raises(nearkin.InputError, match="only a 90% interval"):
         nearkin.load(FOLDER / "learned-values.nearkin").predict(FOLDER / "new.csv", level=0.8)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_saved_again_it_predicts_the_same(name, tmp_path):
+    model = nearkin.load(FOLDER / f"{name}.nearkin")
+    model.save(tmp_path / "again")
+    again = nearkin.load(tmp_path / "again")
+    assert_frame_equal(again.predict(FOLDER / "new.csv"), model.predict(FOLDER / "new.csv"), check_exact=True)
+    assert again.evaluation.as_json() == model.evaluation.as_json()

@@ -114,7 +114,9 @@ def adjustment_lines(explanation: Explanation) -> list[list[str]]:
         ["Neighbours' average", "", "", f"{explanation.average:,.{places}f}"],
     ]
     for each in listed:
-        typical = number(each.typical) if isinstance(each.typical, float) else _value(each.typical)
+        typical = _value(
+            float(f"{each.typical:.{_DIGITS}g}") if isinstance(each.typical, float) else each.typical
+        )
         typical += "" if each.share is None else f" ({each.share:.0%})"
         own = _value(explanation.inputs[each.column])
         lines.append(
