@@ -64,11 +64,11 @@ def test_a_fold_is_judged_by_networks_that_never_saw_its_outcomes(rng, monkeypat
     matrix, y = rng.normal(size=(80, 3)), rng.integers(2, size=80)
     training = training_rows(matrix, columns_of("nnn"), y, 2)
     queries = training.folds[0].queries
-    before = learning.learn(training)[1]
+    before = learning.learn(training).for_fold
     y[queries] = 1 - y[queries]
-    after = learning.learn(training)[1]
-    assert np.array_equal(before[0].apply(matrix), after[0].apply(matrix))
-    assert not np.array_equal(before[1].apply(matrix), after[1].apply(matrix))
+    after = learning.learn(training).for_fold
+    assert np.array_equal(before(0).apply(matrix), after(0).apply(matrix))
+    assert not np.array_equal(before(1).apply(matrix), after(1).apply(matrix))
 
 
 def test_skew_gaps_and_sentinels_do_not_hide_an_input(rng):
@@ -92,7 +92,7 @@ def test_a_very_wide_table_is_screened(rng, monkeypatch):
     monkeypatch.setattr(learning, "_MOST_FEATURES", 10)
     matrix = rng.normal(size=(150, 60))
     columns = [Column(str(number)) for number in range(60)]
-    whole, _ = learning.learn(training_rows(matrix, columns, (matrix[:, 59] > 0).astype(np.int64), 2))
+    whole = learning.learn(training_rows(matrix, columns, (matrix[:, 59] > 0).astype(np.int64), 2)).whole
     assert whole.influence(matrix).argmax() == 59
 
 
