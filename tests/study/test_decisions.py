@@ -120,3 +120,10 @@ def test_people_with_uneven_numbers_of_rows_still_are(rng, as_text):
         np.char.add("p", table["who"].astype(str)) if as_text else rng.permutation(10**4)[table["who"]]
     )
     assert "linked-rows" in warned(table)
+
+
+def test_a_trait_that_many_classes_share_does_not_carry_the_signal(rng):
+    y = rng.integers(30, size=1500)
+    X = rng.normal(size=(30, 6))[y] * 0.4 + rng.normal(size=(1500, 6))
+    table = columns(X, np.char.add("species ", y.astype(str)), tip=np.array([*"abcdef"])[y % 6])
+    assert "dominant-input" not in findings_of(table)

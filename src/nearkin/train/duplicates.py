@@ -96,6 +96,10 @@ def _tag(values: Floats) -> int | None:
         return None
     values = values[at_most(len(values), _ROWS_SEARCHED_FOR_A_TAG)]
     hashes, first_rows = np.unique(row_hashes(values), return_index=True)
+    # Rows that differ in one input agree in one half of the inputs.
+    half = row_hashes(values, values.shape[1] // 2)[first_rows]
+    if all(np.diff(np.sort(each)).all() for each in (half, hashes - half)):
+        return None
     merged = np.array(
         [
             np.count_nonzero(np.diff(np.sort(hashes - cell_hashes(column, position))) == 0)

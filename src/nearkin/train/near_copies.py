@@ -22,6 +22,7 @@ from nearkin.tables.columns import Column
 from nearkin.train.rowwise import AnyArray
 
 _ROWS_ASKED, _LARGEST_FAMILY = 1_000, 64
+_ROWS_GLANCED = 300  # all but surely include a near-copy, if there are enough to count
 _FEWEST_FAMILIES = 15  # fewer tight clusters are the table's classes or settings, and could be chance
 _MOST_NOISE, _LEAST_NOISE, _RADII = 0.35, 1e-12, 240  # of the typical distance, and of that in turn
 _THINNEST_SHELL, _THICKEST_SHELL = 1.3, 2.0  # the outer radius over the inner; the second is for a line
@@ -98,6 +99,8 @@ def _nearest_others(index: Index, rows: Ints, k: int) -> tuple[Floats, Ints]:
 
 def _kinship(index: Index, rows: Ints, outcomes: AnyArray, widest: float) -> _Kinship | None:
     """How near these rows' near-copies are, if they have any."""
+    if _nearest_others(index, at_most(rows, _ROWS_GLANCED), 1)[0].min() > widest:
+        return None
     distances, others = _nearest_others(index, rows, _LARGEST_FAMILY)
     radii, shell = np.geomspace(widest, widest * _LEAST_NOISE, _RADII), _shell(distances, widest)
     radii = radii[radii >= distances[:, 0].min()]

@@ -113,7 +113,9 @@ def dominant_inputs(
     )
     entangled = partial(_entangled, predictor, some)
     ranked = sorted(range(len(alone)), key=lambda at: -alone[at].value)
-    sure = [at for at in ranked if alone[at].value > _SURE * alone[at].standard_error]
+    # An input with a few values can rank each of many classes well, yet tell none from the rest.
+    telling = [not 0 < 2 * column.distinct < len(predictor.classes) for column in predictor.stored.inputs]
+    sure = [at for at in ranked if telling[at] and alone[at].value > _SURE * alone[at].standard_error]
     accused = [at for at in sure if alone[at].value >= _NEARLY_PERFECT]
     if len(accused) > _MOST_NAMED:  # an easy task: only an input that is far nearer perfect stands out
         typical_gap = 1 - alone[accused[_MOST_NAMED]].value
