@@ -36,6 +36,10 @@ _SIGPIPE = 13
 def main() -> NoReturn:
     # Importing Numba and Polars makes many lasting objects and little garbage.
     gc.set_threshold(200_000)
+    # Polars' allocator keeps freed memory for a second, in which a wide output frees hundreds of MB.
+    if "predict" in sys.argv[1:2]:
+        settings = os.environ.get("_RJEM_MALLOC_CONF"), "dirty_decay_ms:100,muzzy_decay_ms:0"
+        os.environ["_RJEM_MALLOC_CONF"] = ",".join(filter(None, settings))
     unwind_on_signals()
     status = run(sys.argv[1:])
     try:

@@ -1,6 +1,5 @@
 """nearkin predict"""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -42,10 +41,6 @@ def predict(
     The columns are the id, the prediction, its probabilities or interval, and a note of any reason
     to doubt it. A row that the model stores is predicted without its own outcome.
     """
-    if "polars" not in sys.modules:
-        # Its allocator keeps freed memory for a second, in which a wide output frees hundreds of MB.
-        settings = [os.environ.get("_RJEM_MALLOC_CONF"), "dirty_decay_ms:100,muzzy_decay_ms:0"]
-        os.environ["_RJEM_MALLOC_CONF"] = ",".join(filter(None, settings))
     from nearkin.model.listing import Listing, Tally
     from nearkin.model.model_file import load
     from nearkin.model.streaming import predict_file
