@@ -19,7 +19,7 @@ from nearkin.runtime.errors import option
 from nearkin.tables.table import Table
 
 _FEWEST_UNDECIDED = 100  # rows; fewer could all match by chance
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.95  # of a file's rows match, where it is the training table again
 _MOSTLY = 0.8  # of the rows; where new rows match as often, each has many twins and its own vote is small
 
 
@@ -98,13 +98,13 @@ class Listing:
         columns = [] if ids is None else [("id_", ids.alias(str(predictor.stored.id)))]
         kept = [name for name in dict.fromkeys(map(table.find, self.keep)) if ids is None or name != ids.name]
         columns += [("input_", table.written(name)) for name in kept]
-        if self.top is not None and not columns:  # nothing else would say which rows are listed
-            return {"row": pl.Series(np.arange(first, first + len(table)))}
-        answers = (
-            {"prediction", "note", *(_ranked_by(predictor) if predictor.classes else ["lower", "upper"])}
-            if columns
-            else set()
-        )
+        if not columns:  # under `top`, nothing else would say which rows are listed
+            return {} if self.top is None else {"row": pl.Series(np.arange(first, first + len(table)))}
+        answers = {
+            "prediction",
+            "note",
+            *(_ranked_by(predictor) if predictor.classes else ["lower", "upper"]),
+        }
         copied, taken = {}, answers | {cells.name for _, cells in columns}
         for prefix, cells in columns:
             name = cells.name

@@ -35,3 +35,13 @@ def frequencies(keys: NDArray[Any]) -> Ints:
     """For each entry, the number of entries with its key."""
     _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[places]
+
+
+def first_with_key(keys: NDArray[Any]) -> Ints:
+    """For each entry, the place of the first entry with its key.
+
+    >>> first_with_key(np.array([7, 3, 7, 3, 5]))
+    array([0, 1, 0, 1, 4])
+    """
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[places]

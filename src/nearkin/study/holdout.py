@@ -48,16 +48,18 @@ def reserve(problem: Problem, holdout_table: Table | None, rng: Generator) -> li
         rows, skipped = read_labelled(problem.roles.inputs, scoring_for(problem), holdout_table)
         require_rows(skipped, len(rows), problem.target, holdout_table.name)
         return [Split("file", holdout_table)]
-    sample, lots, share = problem.sample, draw_lots(problem), request.holdout
+    sample, share = problem.sample, request.holdout
     assert share is not None
     for key, name, values in (("group", request.group, sample.groups), ("time", request.time, sample.times)):
         if values is not None and np.ptp(values) == 0:
             raise InputError(f"Every row has the same {name!r}, so {option(key)} cannot split them. Drop it.")
     if sample.times is not None and sample.groups is not None:
-        return [_split(problem, "time", *latest_by_group(sample.times, sample.groups, share, lots), rng)]
+        kept, held = latest_by_group(sample.times, sample.groups, share, draw_lots(problem))
+        return [_split(problem, "time", kept, held, rng)]
     if sample.times is not None:
         late = latest(sample.times, share)
         return [_split(problem, "time", ~late, late, rng)]
+    lots = draw_lots(problem)
     strata, groups = _strata(problem), problem.copies if sample.groups is None else sample.groups
     kind = "group" if sample.groups is not None else "random" if strata is None else "stratified"
     if request.folds is None:
@@ -121,21 +123,18 @@ def _originals(sample: Sample, copies: Ints) -> Bools:
 
 
 def count_rows(trained: Trained, split: Split, scored: Scored) -> Rows:
-    problem, request, held = trained.problem, trained.problem.request, len(scored)
+    problem, description = trained.problem, _how_used(trained, split, scored)
+    counts = len(trained.rows), len(scored), len(problem.sample), problem.skipped.no_target
+    return Rows(*counts, split.kind, description, problem.request.folds)
+
+
+def _how_used(trained: Trained, split: Split, scored: Scored) -> str:
+    request, stored, held = trained.problem.request, len(trained.problem.sample), len(scored)
     if request.folds is not None:
-        description = (
+        return (
             f"{held:,} rows were scored once each, in {request.folds} folds,"
             " by a model built without their fold."
-            f" Then all {len(problem.sample):,} chose the settings, and the model keeps them."
-        )
-        return Rows(
-            len(trained.rows),
-            held,
-            len(problem.sample),
-            problem.skipped.no_target,
-            split.kind,
-            description,
-            request.folds,
+            f" Then all {stored:,} chose the settings, and the model keeps them."
         )
     if split.held is None:
         rest = f"{held:,} in {split.table.name} were scored once, and are not kept in the model."
@@ -146,8 +145,5 @@ def count_rows(trained: Trained, split: Split, scored: Scored) -> Rows:
         if request.group is not None and scored.groups is not None:
             hows.append(f"from {counted(len(set(scored.groups)), 'other value')} of '{request.group}'")
         rest = f"{held:,} more, {', '.join(hows)}, {'was' if held == 1 else 'were'} scored once."
-        rest += f" The model keeps all {len(problem.sample):,}."
-    description = f"{len(trained.rows):,} rows chose the settings; {rest}"
-    return Rows(
-        len(trained.rows), held, len(problem.sample), problem.skipped.no_target, split.kind, description
-    )
+        rest += f" The model keeps all {stored:,}."
+    return f"{len(trained.rows):,} rows chose the settings; {rest}"

@@ -1,4 +1,4 @@
-"""Each row's lot: a random number that only its values and the seed decide, whatever other rows do."""
+"""Each row's lot: a random number drawn from its values and the seed, which a small edit seldom changes."""
 
 from zlib import crc32
 

@@ -46,7 +46,7 @@ def _distinctive(values: Floats, first_rows: Ints, patterns: Ints, originals: In
     """
     cases = np.maximum(np.bincount(patterns, originals == np.arange(len(values))), 1)
     repeated, allowed = np.where(cases > 1, cases, 0), _RARELY * cases.sum()
-    if _share_of_grid(values[first_rows]) > _RARELY and not repeated.any():  # laid out, not drawn
+    if not repeated.any() and _share_of_grid(values[first_rows]) > _RARELY:  # laid out, not drawn
         return np.zeros(len(cases), np.bool_)
     if repeated.sum() <= allowed:
         return np.ones(len(cases), np.bool_)

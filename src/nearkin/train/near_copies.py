@@ -14,7 +14,7 @@ from nearkin.numerics.hashing import row_hashes
 from nearkin.numerics.moments import LEAST, moments
 from nearkin.numerics.sampling import at_most
 from nearkin.numerics.uncertainty import Design
-from nearkin.runtime.arrays import Bools, Floats, Ints
+from nearkin.runtime.arrays import Bools, Floats, Ints, first_with_key
 from nearkin.search.index import Index
 from nearkin.search.neighbours import first_rows as first_of_lists
 from nearkin.search.rows import HandedOver
@@ -57,9 +57,11 @@ def near_copies(values: Floats, columns: Sequence[Column], outcomes: AnyArray, s
     numbers = np.array([column.kind != "category" for column in columns], np.bool_) & ~np.isnan(values).all(
         axis=0
     )
+    if not numbers.any():
+        return None
     _, first_rows, pattern_of_row = np.unique(row_hashes(values), return_index=True, return_inverse=True)
     asked = np.unique(pattern_of_row[start:])
-    if not numbers.any() or len(first_rows) < 2 * _FEWEST_FAMILIES:
+    if len(first_rows) < 2 * _FEWEST_FAMILIES:
         return None
     points, widest = _points(values, first_rows, numbers)
     index, outcomes = Index(HandedOver(points)), outcomes[first_rows]
@@ -67,8 +69,7 @@ def near_copies(values: Floats, columns: Sequence[Column], outcomes: AnyArray, s
     families = None if kinship is None else _families(index, asked, kinship)
     if families is None or (outcomes.dtype.kind == "i" and families.max() < 2 * len(np.unique(outcomes))):
         return None  # with about one family for each class, none could be predicted from another
-    _, firsts, family_of_row = np.unique(families[pattern_of_row], return_index=True, return_inverse=True)
-    return firsts[family_of_row]
+    return first_with_key(families[pattern_of_row])
 
 
 def _points(values: Floats, rows: Ints, numbers: Bools) -> tuple[Floats, float]:

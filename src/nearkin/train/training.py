@@ -3,11 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from nearkin.model.predictor import Predictor
 from nearkin.model.stored_rows import StoredRows
-from nearkin.runtime.arrays import Bools
+from nearkin.runtime.arrays import Bools, first_with_key
 from nearkin.runtime.errors import unknown_name
 from nearkin.train.counters import predicting_counters
 from nearkin.train.cross_fitting import cross_fit
@@ -77,11 +75,9 @@ def _training_rows(problem: Problem, kept: Bools | None) -> Sample:
         return with_copies_grouped(sample, problem.copies)
     if sample.groups is None and sample.times is None:
         return with_copies_grouped(sample, problem.copies).take(kept)
-    if problem.copies is None:
-        return with_copies_grouped(sample.take(kept), None)
     # A split by group or time may have parted a row from the first of its copies.
-    _, firsts, sets = np.unique(problem.copies[kept], return_index=True, return_inverse=True)
-    return with_copies_grouped(sample.take(kept), firsts[sets])
+    copies = None if problem.copies is None else first_with_key(problem.copies[kept])
+    return with_copies_grouped(sample.take(kept), copies)
 
 
 def _with_input_names(problem: Problem) -> Request:
